@@ -12,7 +12,7 @@ from .inputs import Array
 def joint_table(agree: float) -> Array:
     """P(s₁, s₂) for two fair coins that agree with probability `agree`. Index 0 is +1, index 1 is −1."""
     agree = inputs.number("agree", agree, 0, 1)
-    return np.array([[agree, 1 - agree], [1 - agree, agree]]) / 2
+    return np.where(np.eye(2, dtype=bool), agree / 2, (1 - agree) / 2)
 
 
 def pair_mean(agree: float) -> float:
@@ -53,8 +53,10 @@ def z_terms(n: int, pairwise: bool) -> int:
 
 def echo(friends: int, mixing: float, message: float) -> float:
     """How much of my own message is in the sum of the replies."""
-    return inputs.count("friends", friends, 0) * inputs.number("mixing", mixing) * inputs.number(
-        "message", message
+    return (
+        inputs.count("friends", friends, 0)
+        * inputs.number("mixing", mixing)
+        * inputs.number("message", message)
     )
 
 

@@ -18,7 +18,7 @@ def naive_inverse(C: ArrayLike) -> Array:
         raise ValueError("C is singular: some spin is constant or is determined by the others")
     if spectrum[0] < 0:
         raise ValueError("C is not positive definite, so it is no covariance matrix")
-    J = -np.linalg.inv(C)
+    J: Array = -np.linalg.inv(C).astype(float)
     np.fill_diagonal(J, 0)
     return (J + J.T) / 2
 

@@ -43,7 +43,7 @@ def mean_field(J: ArrayLike, b: ArrayLike, beta: float, tap: bool, iters: int = 
     iters = inputs.count("iters", iters)
     mismatch = _mismatch(J, b, beta, tap)
     for mixing in (0.5, 0.05):
-        m = np.zeros(len(b))
+        m: Array = np.zeros(len(b))
         for _ in range(iters):
             step = mismatch(m)
             if np.abs(step).max() < TOLERANCE:
@@ -52,7 +52,7 @@ def mean_field(J: ArrayLike, b: ArrayLike, beta: float, tap: bool, iters: int = 
 
     from scipy.optimize import root  # slow to import and seldom needed
 
-    m = root(mismatch, m, tol=1e-14, options={"maxfev": iters}).x
+    m = np.asarray(root(mismatch, m, tol=1e-14, options={"maxfev": iters}).x)
     if not (left := np.abs(mismatch(m)).max()) < TOLERANCE:
         raise NotConverged(f"mean field did not converge in {iters} steps: the residual is {left:.2g}")
     return m

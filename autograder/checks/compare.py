@@ -1,0 +1,171 @@
+"""Comparisons that say what is wrong, in order: type, shape, finiteness, value."""
+
+import math
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..messages import Message, printable
+from ..sandbox.wire import Opaque
+
+
+@dataclass(frozen=True)
+class WrongValue:
+    """What a failed comparison saw. Students who made the same mistake fail with the same one."""
+
+    step: int  # which comparison of the check
+    value: NDArray[Any]
+    tolerance: NDArray[Any]
+
+    def resembles(self, other: "WrongValue") -> bool:
+        if (self.step, self.value.shape) != (other.step, other.value.shape):
+            return False
+        ours, theirs = _floats(self.value), _floats(other.value)
+        tolerance = self.tolerance if self.tolerance.shape == ours.shape else self.tolerance.max(initial=0)
+        with np.errstate(all="ignore"):
+            close = np.abs(ours - theirs) <= _floats(np.asarray(tolerance))
+        return bool((close | (self.value == other.value) | (np.isnan(ours) & np.isnan(theirs))).all())
+
+    def rounded(self) -> str:
+        """The value to about the tolerance, for grouping equal results."""
+        step = _floats(self.tolerance).real.max(initial=0)
+        with np.errstate(all="ignore"):
+            return str((self.step, (np.round(_floats(self.value) / (step or 1e-9)) + 0.0).tolist()))
+
+
+class Failed(BaseException):
+    """The student's answer fails the running check. A check's `except Exception` cannot swallow it."""
+
+    def __init__(self, kind: str, seen: WrongValue | None = None, **details: object) -> None:
+        self.message = Message(kind, {"name": trace.get().last_name, **details})
+        self.seen = seen
+
+
+@dataclass
+class Trace:
+    """What one run of one check has touched and measured."""
+
+    measuring: bool = False  # go on past a miss, to find the largest
+    names: list[str] = field(default_factory=list)
+    steps: int = 0
+    margin: float = 0.0  # the largest error so far, in tolerances
+    first_miss: Failed | None = None
+
+    @property
+    def last_name(self) -> str:
+        return self.names[-1] if self.names else "The answer"
+
+
+trace: ContextVar[Trace] = ContextVar("trace")
+
+
+def as_array(value: object, shape: tuple[int, ...] | None = None) -> NDArray[Any]:
+    """A student's result as an array of finite numbers, so that a check can compute with it safely."""
+    array = _numbers(value)
+    if shape is not None and array.shape != tuple(shape):
+        raise Failed("wrong_shape", got=str(array.shape), wanted=str(tuple(shape)))
+    if not _is_finite(array):
+        raise Failed("not_finite")
+    return array
+
+
+def assert_close(
+    got: object, expected: ArrayLike, *, atol: float = 0, rtol: float = 0, where: ArrayLike | None = None
+) -> None:
+    """Fail unless `got` has the shape of `expected`, and |got − expected| ≤ atol + rtol·|expected|.
+
+    Without a tolerance the values must be equal; integers of any size compare exactly.
+    `where` is a mask of the entries that count.
+    """
+    wanted, now = np.asarray(expected), trace.get()
+    if wanted.dtype.kind not in "biufcO" or not _is_finite(wanted) or not 0 <= atol + rtol < math.inf:
+        raise ValueError("assert_close needs finite numbers as the expected value and the tolerance")
+    array = _numbers(got)
+    if array.dtype.kind == "b" and wanted.dtype.kind != "b":
+        raise Failed("wrong_type", got="bool")
+    now.steps += 1
+    if array.shape != wanted.shape:
+        seen = WrongValue(now.steps, array, np.asarray(atol))
+        raise Failed("wrong_shape", seen, got=str(array.shape), wanted=str(wanted.shape))
+    counted = np.ones(wanted.shape, bool) if where is None else np.asarray(where, bool)
+    array, wanted = array[counted], wanted[counted]
+    if not wanted.size:
+        raise ValueError("assert_close was given nothing to compare")
+    if not _is_finite(array):
+        raise Failed("not_finite", WrongValue(now.steps, array, np.asarray(atol)))
+
+    with np.errstate(all="ignore"):
+        if _may_round(array) or _may_round(wanted):
+            exact = np.frompyfunc(lambda x: Fraction(x.real), 1, 1)
+            error = np.abs(exact(array) - exact(wanted)) + exact(np.abs(_floats(array).imag))
+            tolerance = Fraction(atol) + Fraction(rtol) * np.abs(exact(wanted))
+        else:
+            error, tolerance = np.abs(_floats(array) - wanted), atol + rtol * np.abs(wanted)
+        ratios = np.where(error > 0, _floats(error).real / _floats(tolerance).real, 0)
+    worst = int(np.nan_to_num(ratios, nan=np.inf).argmax())
+    now.margin = max(now.margin, float(ratios[worst]))
+    if (error > tolerance).any():
+        miss = Failed(
+            "off",
+            WrongValue(now.steps, array, tolerance),
+            **_decade(error[worst]),
+            tolerance=" + ".join([f"{atol:g}"] * bool(atol or not rtol) + [f"{100 * rtol:g}%"] * bool(rtol)),
+        )
+        now.first_miss = now.first_miss or miss
+        if not now.measuring:
+            raise miss
+
+
+def assert_raises(error: type[BaseException], function: Callable[..., object], *arguments: object) -> None:
+    """Fail unless the student's function raises an error of exactly this type."""
+    try:
+        function(*arguments)
+    except Failed as failed:
+        if failed.message.details.get("error") != error.__name__:
+            raise
+    else:
+        raise Failed("did_not_raise", error=error.__name__)
+
+
+def _numbers(value: object) -> NDArray[Any]:
+    waiting = [value]
+    while waiting:
+        item = waiting.pop()
+        if isinstance(item, list | tuple):
+            waiting += item
+        elif not isinstance(item, int | float | complex | np.ndarray | np.number | np.bool_):
+            name = item.type_name if isinstance(item, Opaque) else type(item).__name__
+            raise Failed("wrong_type", got="None" if item is None else printable(name))
+    try:
+        return np.asarray(value)
+    except ValueError:
+        raise Failed("wrong_type", got="ragged list") from None
+
+
+def _may_round(array: NDArray[Any]) -> bool:
+    """Whether it holds integers that a float cannot."""
+    return array.dtype.kind == "O" or (array.dtype.kind in "iu" and np.abs(array / 2**53).max() >= 1)
+
+
+def _floats(array: NDArray[Any]) -> NDArray[Any]:
+    if array.dtype.kind != "O":
+        return array.astype(complex)
+    clipped = [x if isinstance(x, float | complex) else max(-1e308, min(x, 1e308)) for x in array.flat]
+    return np.array(clipped, complex).reshape(array.shape)
+
+
+def _is_finite(array: NDArray[Any]) -> bool:
+    return bool(np.isfinite(_floats(array)).all())
+
+
+def _decade(error: float | Fraction) -> dict[str, str]:
+    """The powers of ten on either side: the error itself would give the expected value away."""
+    ratio = Fraction(1e308 if error == math.inf else error)
+    power = math.floor(math.log10(ratio.numerator) - math.log10(ratio.denominator) + 1e-12)
+    low, high = (f"{10.0**p:g}" if -5 < p < 6 else f"1e{p}" for p in (power, power + 1))
+    return {"low": low, "high": high}

@@ -1,0 +1,66 @@
+"""Decides which statements of a submitted notebook run, and in what order."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+
+from ..course.assignment import Assignment, is_answer, is_lesson, names_in
+from ..course.notebook import MAX_CODE, Cell
+from ..course.statements import Statement, split
+
+
+@dataclass(frozen=True)
+class Step:
+    cell: int  # 0 for the instructor's set-up
+    statement: Statement
+
+
+class Planner:
+    """Knows the instructor's statements by their text, so it needs no cell metadata from the student."""
+
+    def __init__(self, assignment: Assignment) -> None:
+        self._answers = assignment.answers
+        self._setup: list[list[Statement]] = []  # in each language
+        self._lessons: dict[str, frozenset[str]] = {}  # a statement, and the names that make it necessary
+        for cells in assignment.versions.values():
+            code = [cell for cell in cells if cell.kind == "code" and not is_answer(cell)]
+            self._setup.append([s for cell in code if not is_lesson(cell) for s in split(cell.source)])
+            for statements in (split(cell.source) for cell in code if is_lesson(cell)):
+                defined = frozenset(name for s in statements if not s.is_import for name in s.binds)
+                for s in statements:
+                    self._lessons[s.code] = self._lessons.get(s.code, frozenset()) | defined | s.binds
+
+    def code_cells(self, cells: Sequence[Cell]) -> list[Cell]:
+        """The code cells, and any other cell that holds the only version of an answer."""
+        missing = set(self._answers).difference(*(names_in(c.source) for c in cells if c.kind == "code"))
+
+        def is_retyped_answer(cell: Cell) -> bool:
+            if len(cell.source) > MAX_CODE / 50 or not any(name in cell.source for name in missing):
+                return False
+            return not any(s.syntax_error for s in split(cell.source)) and bool(
+                names_in(cell.source) & missing
+            )
+
+        return [cell for cell in cells if cell.kind == "code" or is_retyped_answer(cell)]
+
+    def plan(self, cells: Iterable[tuple[int, str]]) -> list[Step]:
+        """The set-up, then the numbered cells, less the lesson's statements that nothing else needs."""
+        steps = [Step(number, statement) for number, source in cells for statement in split(source)]
+        needed = set(self._answers).union(
+            *(step.statement.uses for step in steps if step.statement.code not in self._lessons)
+        )
+        kept = []
+        for step in reversed(steps):
+            wanted_for = self._lessons.get(step.statement.code)
+            if wanted_for is None or wanted_for & needed:
+                kept.append(step)
+                needed |= step.statement.uses
+        kept.reverse()
+
+        def already_run(setup: list[Statement]) -> int:
+            pairs = zip(setup, kept, strict=False)
+            return len(list(takewhile(lambda pair: pair[0].code == pair[1].statement.code, pairs)))
+
+        # Set-up that the student's own copy begins with need not run twice.
+        setup = max(self._setup, key=already_run)
+        return [Step(0, statement) for statement in setup] + kept[already_run(setup) :]

@@ -1,0 +1,185 @@
+"""Has pytest collect an assignment's hidden checks once, then runs them for one student after another."""
+
+import inspect
+import math
+import os
+import re
+import sys
+import tempfile
+import traceback
+import zlib
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pytest
+
+from ..course.assignment import Assignment
+from ..course.notebook import Unreadable
+from ..course.rubric import Item
+from ..errors import GraderFault, Refusal
+from ..storage import write_files
+from .compare import Failed, Trace, trace
+from .student import Session, Student
+
+_OPTIONS = ["--assert=plain", "--capture=no", "--import-mode=prepend", "-c", os.devnull, "--tb=native"]
+_UNUSED = ("cacheprovider", "warnings", "logging", "faulthandler", "unraisableexception", "threadexception")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    failure: Failed | None
+    names: tuple[str, ...]  # the student's names that the check asked for
+    margin: float
+
+
+class Checks:
+    """A pytest plugin that takes over the run loop and hands itself to `use`."""
+
+    def __init__(self, assignment: Assignment, root: Path, use: Callable[["Checks"], None]) -> None:
+        self._assignment, self._root, self._use = assignment, root, use
+        self._tests: dict[str, pytest.Function] = {}
+        self._errors: list[BaseException] = []
+        self._session: Session
+        self._used = False
+        self._escaped: BaseException | None = None  # from `use`; pytest would print it and go on
+        self.items: list[Item] = []
+        self.problem = ""  # why the checks cannot be used
+
+    @classmethod
+    def open(cls, assignment: Assignment, folder: Path, use: Callable[["Checks"], None]) -> None:
+        """Unpack the assignment under `folder`, call `use` once, and forget all that the checks imported."""
+        with tempfile.TemporaryDirectory(dir=folder) as unpacked:
+            root = Path(unpacked)
+            write_files(root, assignment.files)
+            hidden = root / assignment.folder / "hidden"
+            hidden.mkdir(parents=True, exist_ok=True)
+            path, checks = sys.path[:], cls(assignment, root, use)
+            sys.path[:0] = [str(hidden), unpacked]
+            os.chdir(hidden.parent)
+            try:
+                unused = [f"-pno:{name}" for name in _UNUSED]
+                where = [f"--rootdir={hidden}", f"--confcutdir={hidden}", str(hidden)]
+                pytest.main([*_OPTIONS, *unused, *where], plugins=[checks])
+                if not checks._used:
+                    checks.problem = "pytest could not start; look at hidden/conftest.py"
+                    use(checks)
+            finally:
+                os.chdir(folder)
+                sys.path[:] = path
+                for name, module in list(sys.modules.items()):
+                    if str(vars(module).get("__file__")).startswith(unpacked):
+                        del sys.modules[name]
+            if checks._escaped:
+                raise checks._escaped
+
+    def run(self, session: Session, only: Collection[str], measuring: bool = False) -> dict[str, Outcome]:
+        """Run the checks named in `only`. Raises GraderFault if one of them breaks."""
+        self._session, outcomes = session, {}
+        chosen = [(name, test) for name, test in self._tests.items() if name in only]
+        for index, (name, test) in enumerate(chosen):
+            now = Trace(measuring)
+            trace.set(now)
+            self._errors.clear()
+            # Naming a module as the next item keeps wider fixtures, and their values, for the next student.
+            test.ihook.pytest_runtest_protocol(
+                item=test, nextitem=chosen[(index + 1) % len(chosen)][1].parent
+            )
+            failures = [self._as_failure(name, error) for error in self._errors]
+            margin = math.inf if failures and failures[0] is not now.first_miss else now.margin
+            outcomes[name] = Outcome(now.first_miss or next(iter(failures), None), tuple(now.names), margin)
+        return outcomes
+
+    def _as_failure(self, name: str, error: BaseException) -> Failed:
+        if isinstance(error, Failed):
+            return error
+        if isinstance(error, Unreadable | GraderFault | Refusal | ConnectionError):
+            raise error
+        frames = self._frames(error)
+        # An assertion judges the student only if it is the check's own, and follows a look at their work.
+        if trace.get().names and frames and "/hidden/" in frames[-1].filename:
+            if isinstance(error, pytest.fail.Exception) and not isinstance(error, pytest.xfail.Exception):
+                return Failed("told", words=str(error))
+            if isinstance(error, AssertionError):
+                return Failed("assertion")
+        raise GraderFault(f"the check {name} broke: {self._explain(error)}")
+
+    def _frames(self, error: BaseException) -> list[traceback.FrameSummary]:
+        """The part of a traceback that lies in the course's own code."""
+        return [
+            f for f in traceback.extract_tb(error.__traceback__) if f.filename.startswith(str(self._root))
+        ]
+
+    def _explain(self, error: BaseException) -> str:
+        frames = self._frames(error)
+        place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
+        text = (
+            f"fixture {error.argname!r} not found" if isinstance(error, pytest.FixtureLookupError) else error
+        )
+        return f"{type(error).__name__}: {text}{place}".replace(f"{self._root}/", "")
+
+    def _register(self, test: pytest.Item) -> None:
+        marker = test.get_closest_marker("points")
+        points = marker.args[0] if marker and len(marker.args) == 1 else None
+        if not (isinstance(test, pytest.Function) and isinstance(points, int | float) and 0 <= points < 1e9):
+            raise Refusal(f"{test.name} needs its points: put @pytest.mark.points(1) above it")
+        name = re.sub(r"[^A-Za-z0-9_-]+", "_", test.name.removeprefix("test_")).strip("_")
+        if not name or self._tests.setdefault(name, test) is not test:
+            raise Refusal(
+                f"{test.name} needs a name that differs from the others in its ASCII letters or digits"
+            )
+        title = " ".join((inspect.getdoc(test.function) or name.replace("_", " ")).split())
+        about = re.findall(r"\bstudent\.(\w+)", inspect.getsource(test.function))
+        self.items.append(Item(name, title, float(points), about=tuple(about)))
+
+    # pytest's hooks and fixtures
+
+    def pytest_configure(self, config: pytest.Config) -> None:
+        config.addinivalue_line("markers", "points(n): what the check is worth")
+        config.pluginmanager.set_blocked("terminalreporter")
+
+    def pytest_exception_interact(self, call: pytest.CallInfo[Any]) -> None:
+        if call.when == "collect" and call.excinfo:
+            error = call.excinfo.value
+            self.problem = f"the checks cannot be loaded: {self._explain(error.__cause__ or error)}"
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if not report.passed and not self.problem:
+            self.problem = f"the checks in {report.nodeid} were skipped or cannot be loaded"
+
+    def pytest_runtestloop(self, session: pytest.Session) -> bool:
+        try:
+            for test in session.items:
+                self._register(test)
+        except Refusal as refusal:
+            self.problem = str(refusal)
+        self._used = True
+        try:
+            self._use(self)
+        except BaseException as error:
+            self._escaped = error
+        return True
+
+    def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> pytest.TestReport:
+        """A bare report: pytest's own formats a traceback, which costs more than the check."""
+        if call.excinfo:
+            self._errors.append(call.excinfo.value)
+        assert call.when != "collect"
+        return pytest.TestReport(
+            item.nodeid, item.location, {}, "failed" if call.excinfo else "passed", None, call.when
+        )
+
+    @pytest.fixture
+    def student(self) -> Student:
+        return Student(self._session)
+
+    @pytest.fixture(scope="session")
+    def seed(self) -> int:
+        return self._assignment.seed
+
+    @pytest.fixture
+    def rng(self, request: pytest.FixtureRequest) -> np.random.Generator:
+        """Random numbers that depend only on the course's seed and the check's name."""
+        return np.random.default_rng([self._assignment.seed, zlib.crc32(request.node.name.encode())])

@@ -1,0 +1,129 @@
+"""The command line's grammar. It imports nothing heavy, so that --help is instant."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from .errors import Refusal
+
+Number = TypeVar("Number", int, float)
+
+
+def _positive(kind: Callable[[str], Number]) -> Callable[[str], Number]:
+    def positive_number(text: str) -> Number:
+        if not 0 < (value := kind(text)) < 1e9:
+            raise ValueError(text)
+        return value
+
+    return positive_number
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="spingrade",
+        description="Release, grade and score notebook assignments, in the course in the current folder.",
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str, many: bool = False, runs: bool = False) -> Callable[..., object]:
+        add = commands.add_parser(name, help=purpose, description=purpose).add_argument
+        if many:
+            add("assignments", nargs="*", metavar="ASSIGNMENT", help="default: all")
+        if runs:
+            add(
+                "--no-sandbox",
+                action="store_true",
+                help="run notebooks unconfined, with access to your files",
+            )
+            add(
+                "--jobs", type=_positive(int), metavar="N", help="notebooks at a time (default: one per core)"
+            )
+        return add
+
+    add = command("demo", "run the whole cycle on a simulated class", runs=True)
+    add("folder", nargs="?", type=Path, metavar="DIR", help="default: a new spingrade-demo folder here")
+    add("--language", choices=("en", "ko"), default="en")
+
+    add = command("init", "write a new course")
+    add("folder", type=Path, metavar="DIR")
+    add("--language", choices=("en", "ko"), default="en")
+
+    command("new", "add a working example assignment to edit")("name", metavar="NAME")
+
+    add = command("verify", "prove the checks against the example answers", many=True, runs=True)
+    add("--seeds", type=_positive(int), default=1, metavar="N", help="try N seeds, from the course's own")
+
+    command("release", "verify, write assignments/ and publish to the exchange", many=True, runs=True)
+
+    command("roster", "import a class list or an LMS grade sheet")("file", type=Path, metavar="FILE")
+
+    add = command("collect", "take in submissions from an LMS zip, a folder or the exchange")
+    add("assignment", metavar="ASSIGNMENT")
+    add("path", nargs="?", type=Path, metavar="PATH", help="default: the exchange")
+    add("--student", metavar="ID", help="all of PATH is this student's")
+
+    add = command("grade", "grade what is new or changed in submitted/", many=True, runs=True)
+    add("--force", action="store_true", help="grade again even what has not changed")
+    add("--scheduler", metavar="ADDRESS", help="grade on the workers of this Dask scheduler")
+
+    add = command("try", "grade one notebook and say why; store nothing", runs=True)
+    add("assignment", metavar="ASSIGNMENT")
+    add("notebook", type=Path, metavar="NOTEBOOK")
+
+    add = command("override", "set a student's score by hand")
+    add("assignment", metavar="ASSIGNMENT")
+    add("student", metavar="STUDENT")
+    add("score", nargs="?", type=float, metavar="SCORE", help="final: no late penalty is taken from a total")
+    add("--reason", default="", help="required; the student sees it")
+    add("--check", default="", metavar="ID", help="set one check or manually graded cell, not the total")
+    add("--clear", action="store_true", help="remove the override")
+
+    add = command("scores", "show or export the scores", many=True)
+    add("--format", choices=("table", "csv", "xlsx", "json"), help="default: by FILE's extension, or table")
+    add("--checks", action="store_true", help="show each check in the table")
+    add("--fill", type=Path, metavar="SHEET", help="write into a copy of this LMS grade sheet")
+    add("--column", metavar="HEADING", help="with --fill: the column to write")
+    add("--points", type=_positive(float), metavar="N", help="with --fill: what the column is out of")
+    add("-o", "--output", type=Path, metavar="FILE")
+
+    add = command("feedback", "write a page for each submission in feedback/", many=True)
+    add("--publish", action="store_true", help="also put the pages in the exchange, for fetch_feedback")
+    add("--zip", type=Path, metavar="FILE", help="also pack the pages for the LMS")
+
+    add = command("report", "write one page on how the class did", many=True)
+    add("-o", "--output", type=Path, default=Path("report.html"), metavar="FILE", help="default: report.html")
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Exit status: 0 done, 1 refused or a fault of ours, 2 bad usage, 130 interrupted."""
+    options = _parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    try:
+        if os.name != "posix":
+            raise Refusal("spingrade needs Linux. On Windows, run it in WSL 2.")
+        from . import commands
+
+        status: int | None = getattr(commands, "try_one" if options.command == "try" else options.command)(
+            options
+        )
+        sys.stdout.flush()
+        return status or 0
+    except KeyboardInterrupt:
+        print("\nInterrupted. Run the command again to finish.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:  # as in `spingrade scores | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except Refusal as refusal:
+        print(f"spingrade: {refusal}", file=sys.stderr)
+    except OSError as error:
+        print(
+            f"spingrade: {error.strerror or error}" + f": {error.filename}" * bool(error.filename),
+            file=sys.stderr,
+        )
+    return 1

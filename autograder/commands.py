@@ -1,0 +1,221 @@
+"""One function for each command: call, then print. Each imports what only it needs."""
+
+import sys
+from argparse import Namespace
+from dataclasses import replace
+from pathlib import Path
+
+from .course.folder import Course
+from .course.scaffold import create_assignment, create_course
+from .course.submission import Submission
+from .errors import Refusal
+from .grading.batch import Batch
+from .grading.override import override_score
+from .grading.pool import LocalPool, Pool
+from .grading.results import Job
+from .grading.standing import load_standings
+from .outputs import scores as formats
+from .outputs import terminal
+from .outputs.terminal import say
+from .release import publish
+from .release.handout import build_handout
+from .release.verify import verify as prove
+from .storage import replace_folder, write_file
+
+
+def _course() -> Course:
+    return Course.open(Path.cwd())
+
+
+def _pool(course: Course, options: Namespace) -> Pool:
+    if getattr(options, "scheduler", None):
+        from .grading.cluster import ClusterPool
+
+        if options.no_sandbox:
+            raise Refusal("Dask workers always confine student code; leave out --no-sandbox.")
+        return ClusterPool(options.scheduler)
+    return LocalPool(course, "unconfined" if options.no_sandbox else "confined", options.jobs)
+
+
+def demo(options: Namespace) -> int:
+    from .outputs.feedback import write_feedback
+    from .outputs.report import write_report
+    from .simulation import create_demo_course, simulate_class
+
+    course = create_demo_course(options.folder, options.language)
+    say(f"Wrote a course in {course.root}. Verifying and releasing its assignments...")
+    with _pool(course, options) as pool:
+        _release(course, pool, [])
+        say("", f"Grading {simulate_class(course)} simulated students...")
+        status = _grade(Batch(course, pool, not options.no_sandbox), [])
+    say("", terminal.score_table(load_standings(course), per_check=False))
+    pages = write_feedback(course)
+    write_report(course, [], course.root / "report.html")
+    hinted = [page for page in pages if any(line.mark and line.mark.hint for line in page.standing.lines)]
+    say(
+        "",
+        f"Class report:    {course.root / 'report.html'}",
+        f"A feedback page: {(hinted or pages)[-1].path}",
+    )
+    return status
+
+
+def init(options: Namespace) -> None:
+    course = create_course(options.folder, options.language)
+    with LocalPool(course, "describe", 1) as pool:
+        for assignment in map(course.assignment, course.names()):
+            handout = build_handout(assignment, pool.rubric(assignment))
+            replace_folder(course.root / "assignments" / assignment.name, handout)
+    say(f"Wrote a course in {course.root}.", "Go there, edit course_config.py, and run `spingrade release`.")
+
+
+def new(options: Namespace) -> None:
+    folder = create_assignment(_course(), options.name)
+    say(f"Wrote {folder}.", f"Edit the notebook and hidden/, then run `spingrade verify {options.name}`.")
+
+
+def verify(options: Namespace) -> int:
+    course, failed = _course(), False
+    with _pool(course, options) as pool:
+        for assignment in map(course.assignment, course.names(options.assignments)):
+            for offset in range(options.seeds):
+                proof = prove(replace(assignment, seed=assignment.seed + offset), pool)
+                terminal.show_proof(proof, in_full=options.seeds == 1)
+                failed |= bool(proof.problems)
+    return int(failed)
+
+
+def release(options: Namespace) -> int:
+    course = _course()
+    with _pool(course, options) as pool:
+        return _release(course, pool, options.assignments)
+
+
+def _release(course: Course, pool: Pool, names: list[str]) -> int:
+    failed = False
+    for name in course.names(names):
+        proof = prove(course.assignment(name), pool)
+        terminal.show_proof(proof, in_full=False)
+        if proof.problems:
+            say(f"{name} was not released. Any earlier release is unchanged.")
+            failed = True
+        else:
+            publish.release(course, proof)
+            say(f"  Released to assignments/{name} and the exchange.")
+    return int(failed)
+
+
+def roster(options: Namespace) -> None:
+    from .intake.roster import import_roster
+
+    imported = import_roster(_course(), options.file)
+    say(f"Roster: {imported.added} students added, {imported.updated} already known.", *imported.notes)
+
+
+def collect(options: Namespace) -> None:
+    from .intake.collect import collect
+
+    course = _course()
+    done = collect(course, options.assignment, options.path, options.student)
+    terminal.show_collected(course, course.names([options.assignment])[0], done)
+
+
+def grade(options: Namespace) -> int:
+    course = _course()
+    with _pool(course, options) as pool:
+        return _grade(Batch(course, pool, not options.no_sandbox, options.force), options.assignments)
+
+
+def _grade(batch: Batch, names: list[str]) -> int:
+    with terminal.progress_bars() as progress:
+        summary = replace(batch, progress=progress).grade(names)
+    terminal.show_summary(batch.course, summary)
+    return int(summary.failed)
+
+
+def try_one(options: Namespace) -> int:
+    course = _course()
+    options.notebook.stat()
+    submission = Submission.read(options.notebook)
+    with _pool(course, options) as pool:
+        result = pool.one(
+            course.assignment(options.assignment), Job(submission.files, refused=submission.refused)
+        )
+    terminal.show_result(result, course.settings.language)
+    return int(result.status == "grader_error")
+
+
+def override(options: Namespace) -> None:
+    if options.clear == (options.score is not None):
+        raise Refusal("Give either a SCORE or --clear.")
+    standing = override_score(
+        _course(), options.assignment, options.student, options.check, options.score, options.reason
+    )
+    say(terminal.score_table([standing], per_check=False))
+
+
+def scores(options: Namespace) -> None:
+    course, output = _course(), options.output
+    if options.fill:
+        return _fill(course, options)
+    if options.column or options.points:
+        raise Refusal("--column and --points go with --fill.")
+    extension = output.suffix.lower().lstrip(".") if output else ""
+    kind = options.format or (extension if extension in ("csv", "xlsx", "json") else "table")
+    if kind == "xlsx" and not output:
+        raise Refusal("A workbook needs a file: add -o scores.xlsx.")
+    standings = load_standings(course, options.assignments)
+    if kind == "json":
+        content = formats.as_json(standings, course.settings.language)
+    elif kind == "xlsx":
+        content = formats.as_xlsx(standings)
+    elif kind == "csv":  # Korean Excel needs the byte-order mark; a pipe is better off without
+        content = formats.as_csv(formats.table_of(standings)).encode(
+            "utf-8-sig" if output else "utf-8", "replace"
+        )
+    else:
+        content = (terminal.score_table(standings, options.checks) + "\n").encode(errors="replace")
+    if output:
+        write_file(output, content)
+        return say(f"Wrote {output}.")
+    sys.stdout.buffer.write(content)
+    return None
+
+
+def _fill(course: Course, options: Namespace) -> None:
+    from .outputs.fill import fill_sheet
+
+    if not options.output or options.format:
+        raise Refusal("--fill needs -o FILE, and keeps the sheet's own format.")
+    if (options.output.suffix.lower() == ".xlsx") != (options.fill.suffix.lower() == ".xlsx"):
+        raise Refusal(
+            f"--fill keeps the sheet's format, so give the output the extension {options.fill.suffix}."
+        )
+    standings = load_standings(course, options.assignments)
+    filled = fill_sheet(course, standings, options.fill, options.column, options.points)
+    write_file(options.output, filled.content)
+    say(f"Wrote {options.output}.", *(f"  {line}" for line in filled.columns))
+    if filled.left:
+        say("", "No number was written for:", *(f"  {line}" for line in filled.left))
+
+
+def feedback(options: Namespace) -> None:
+    from .outputs import feedback
+
+    course = _course()
+    pages = feedback.write_feedback(course, options.assignments)
+    say(f"Wrote {len(pages)} pages in feedback/.")
+    if unscored := sum(page.standing.status in ("pending", "grader_error") for page in pages):
+        say(f"{unscored} of them say that grading is not finished. `spingrade grade` shows why.")
+    if options.publish:
+        say(f"Published to the exchange the {feedback.publish(course, pages)} that came through it.")
+    if options.zip:
+        feedback.write_zip(pages, options.zip)
+        say(f"Wrote {options.zip}.")
+
+
+def report(options: Namespace) -> None:
+    from .outputs.report import write_report
+
+    write_report(_course(), options.assignments, options.output)
+    say(f"Wrote {options.output}.")

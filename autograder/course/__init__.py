@@ -1,0 +1,1 @@
+"""What a course folder holds: its settings, its assignments and their notebooks."""

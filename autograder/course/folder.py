@@ -1,0 +1,143 @@
+"""A course folder: its validated settings, and where everything lives."""
+
+import difflib
+import sys
+import traceback
+import types
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from ..errors import Refusal
+from ..storage import is_clutter, walk
+from .assignment import Assignment
+from .deadlines import parse_moment, parse_zone
+from .settings import Settings, is_plain_name
+
+CONFIG = "course_config.py"
+
+
+@dataclass(frozen=True)
+class Course:
+    root: Path
+    settings: Settings
+
+    @classmethod
+    def open(cls, root: Path) -> "Course":
+        if not (root / CONFIG).is_file():
+            raise Refusal(f"{root} has no {CONFIG}. Go to a course, or make one with `spingrade init DIR`.")
+        course = cls(root.resolve(), _read_settings(root / CONFIG))
+        for name in course.settings.assignments.keys() - set(course.names()):
+            raise Refusal(f"{CONFIG}: assignments.{name}: there is no folder solutions/{name}")
+        return course
+
+    def names(self, wanted: Sequence[str] = ()) -> list[str]:
+        """The wanted assignments, or all of them."""
+        known = _folders(self.root / "solutions")
+        wanted = [Path(name).name for name in wanted]  # as the shell completes it: solutions/problem11/
+        for name in wanted:
+            if name not in known:
+                raise Refusal(f"There is no assignment {name!r}. This course has: {', '.join(known)}.")
+        return list(dict.fromkeys(wanted)) or known
+
+    def assignment(self, name: str) -> Assignment:
+        [name] = self.names([name])
+        if not is_plain_name(name):
+            raise Refusal(f"Rename solutions/{name}: use letters, digits, '-' and '_'.")
+        files = {
+            path.relative_to(self.root).as_posix(): path.read_bytes()
+            for folder in (self.root / "solutions" / name, self.root / "source_core")
+            if folder.is_dir()
+            for _, path in walk(folder, follow_links=True)
+        }
+        return Assignment(name, files, self.settings.seed, self.settings.limits, self.settings.language)
+
+    def students(self) -> list[str]:
+        """Those with a folder in submitted/."""
+        return _folders(self.root / "submitted")
+
+    def strays(self) -> list[str]:
+        """Submitted files that belong to no known student and assignment, and so are not graded."""
+        known = {*self.names()}
+        top = self.root / "submitted"
+        found = [p for entry in top.glob("*") for p in (entry.iterdir() if entry.is_dir() else [entry])]
+        found += self.root.glob("unassigned/*/*")
+        return sorted(
+            str(path.relative_to(self.root))
+            for path in found
+            if not (is_clutter(path.name) or (path.name in known and path.parent != top))
+        )
+
+    def submitted(self, student: str, assignment: str) -> Path:
+        return self.root / "submitted" / student / assignment
+
+    @property
+    def exchange(self) -> Path:
+        return self.root / Path(self.settings.exchange).expanduser()
+
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        """Let one command change the course at a time. The kernel drops the lock if its holder dies."""
+        import fcntl
+
+        with open(self.root / ".spingrade.lock", "a") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                print("Waiting for another spingrade command in this course to finish...", file=sys.stderr)
+                fcntl.flock(file, fcntl.LOCK_EX)
+            yield
+
+
+def _folders(parent: Path) -> list[str]:
+    return sorted(
+        p.name for p in parent.glob("*") if p.is_dir() and not (is_clutter(p.name) or p.name[0] == ".")
+    )
+
+
+def _read_settings(path: Path) -> Settings:
+    namespace: dict[str, object] = {"__file__": str(path)}
+    try:
+        exec(compile(path.read_bytes(), CONFIG, "exec"), namespace)
+    except Exception as error:
+        lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == CONFIG]
+        line = lines[-1] if lines else int(getattr(error, "lineno", 0) or 1)
+        text = b"".join(path.read_bytes().splitlines()[line - 1 : line]).decode(errors="replace").strip()
+        raise Refusal(f"{CONFIG}, line {line}: {type(error).__name__}: {error}\n    {text}") from None
+    given = {
+        name: value
+        for name, value in namespace.items()
+        if not (name.startswith("_") or callable(value) or isinstance(value, types.ModuleType))
+    }
+    try:
+        settings = TypeAdapter(Settings).validate_python(given)
+    except ValidationError as invalid:
+        problem = invalid.errors()[0]
+        setting = ".".join(str(part) for part in problem["loc"] if part not in ("str", "[key]"))
+        advice = f"{problem['msg'].replace(' or an instance of', ' for')}, not {problem['input']!r}"
+        if problem["type"] == "unexpected_keyword_argument":
+            close = difflib.get_close_matches(setting.lower(), [f.name for f in fields(Settings)], 1)
+            advice = "there is no such setting" + (f"; did you mean {close[0]}?" if close else "")
+        raise Refusal(f"{CONFIG}: {setting}: {advice}") from None
+    _check_dates(settings)
+    return settings
+
+
+def _check_dates(settings: Settings) -> None:
+    setting = "timezone"
+    try:
+        zone = parse_zone(settings.timezone)
+        for name, schedule in settings.assignments.items():
+            setting = f"assignments.{name}.due"
+            if schedule.due is not None:
+                parse_moment(schedule.due, zone)
+            elif schedule.extensions:
+                raise ValueError("extensions need a due date")
+            for student, moment in schedule.extensions.items():
+                setting = f"assignments.{name}.extensions.{student}"
+                parse_moment(moment, zone)
+    except ValueError as error:
+        raise Refusal(f"{CONFIG}: {setting}: {error}") from None

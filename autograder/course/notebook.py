@@ -1,0 +1,117 @@
+"""Reads the cells of a notebook, however it was saved, and writes plain ones.
+
+nbformat is not used here: it takes a second to import, and rejects damage that loses no code.
+"""
+
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..messages import Message
+
+MAX_CELLS = 5000
+MAX_CODE = 1_000_000  # characters in all code cells together
+_PNG = re.compile(r"[A-Za-z0-9+/=\n]{1,2000000}")
+
+
+class Unreadable(Exception):
+    """A file or a submission holds nothing that can be graded."""
+
+    def __init__(self, kind: str, **details: str | int) -> None:
+        self.message = Message(kind, details)
+        super().__init__(self.message.text("en"))
+
+
+@dataclass(frozen=True)
+class Cell:
+    number: int  # counted from 1, over cells of every kind
+    kind: str
+    source: str
+    nbgrader: dict[str, Any] = field(default_factory=dict)
+    tags: tuple[str, ...] = ()
+    pictures: tuple[str, ...] = ()  # saved PNG outputs, in base64
+
+    @property
+    def grade_id(self) -> str:
+        return str(self.nbgrader.get("grade_id", ""))
+
+
+def read_cells(name: str, data: bytes) -> list[Cell]:
+    """The cells of an nbformat 3 or 4 file. Raises Unreadable, with the cause, for anything else."""
+    if not data.strip():
+        raise Unreadable("empty_file", file=name)
+    try:
+        document = json.loads(data, strict=False)
+    except UnicodeDecodeError:
+        raise Unreadable("not_utf8" if data.lstrip()[:1] == b"{" else "not_notebook", file=name) from None
+    except (ValueError, RecursionError):
+        raise Unreadable("truncated" if b"{" in data.lstrip()[:4] else "not_notebook", file=name) from None
+    document = _dict(document)
+    raw = _list(document.get("cells")) or [
+        cell for sheet in _list(document.get("worksheets")) for cell in _list(_dict(sheet).get("cells"))
+    ]
+    if not raw:
+        raise Unreadable("no_cells" if document.get("cells") == [] else "not_notebook", file=name)
+    if len(raw) > MAX_CELLS:
+        raise Unreadable("too_many_cells", file=name, limit=MAX_CELLS)
+    cells = [_cell(name, number, cell) for number, cell in enumerate(raw, 1)]
+    if sum(len(cell.source) for cell in cells if cell.kind == "code") > MAX_CODE:
+        raise Unreadable("too_much_code", file=name, limit=MAX_CODE)
+    return cells
+
+
+def _cell(name: str, number: int, raw: object) -> Cell:
+    source = _text(raw.get("source", raw.get("input", ""))) if isinstance(raw, dict) else None
+    if source is None or not isinstance(raw, dict):
+        raise Unreadable("damaged_cell", file=name, cell=number)
+    metadata = _dict(raw.get("metadata"))
+    images = (_text(_dict(_dict(o).get("data")).get("image/png")) for o in _list(raw.get("outputs"))[:20])
+    return Cell(
+        number,
+        str(raw.get("cell_type", "code")),
+        re.sub(r"\r\n?", "\n", source.encode(errors="replace").decode()),
+        _dict(metadata.get("nbgrader")),
+        tuple(tag for tag in _list(metadata.get("tags")) if isinstance(tag, str)),
+        tuple(image for image in images if image and _PNG.fullmatch(image)),
+    )
+
+
+def _dict(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def _text(value: object) -> str | None:
+    if isinstance(value, list) and all(isinstance(line, str) for line in value):
+        return "".join(value)
+    return value if isinstance(value, str) else None
+
+
+def cell_json(kind: str, source: str, grade_id: str = "", **nbgrader: object) -> dict[str, Any]:
+    """A cell as nbformat 4 stores it; with a `grade_id`, one of nbgrader's."""
+    cell: dict[str, Any] = {"cell_type": kind, "metadata": {}, "source": source}
+    if grade_id:
+        roles = dict.fromkeys(("grade", "solution", "locked", "task"), False)
+        cell["metadata"]["nbgrader"] = {**roles, "schema_version": 3, "grade_id": grade_id, **nbgrader}
+    return cell | ({"execution_count": None, "outputs": []} if kind == "code" else {})
+
+
+def notebook_json(cells: Iterable[dict[str, Any]]) -> dict[str, Any]:
+    return {
+        "cells": [{**cell, "id": f"cell-{number}"} for number, cell in enumerate(cells, 1)],
+        "metadata": {
+            "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
+            "language_info": {"name": "python", "pygments_lexer": "ipython3"},
+        },
+        "nbformat": 4,
+        "nbformat_minor": 5,
+    }
+
+
+def code_notebook(sources: Iterable[str]) -> bytes:
+    return json.dumps(notebook_json(cell_json("code", source) for source in sources)).encode()

@@ -1,0 +1,47 @@
+"""The settings that course_config.py may hold, with their defaults and bounds."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Annotated, Literal
+
+from annotated_types import Ge, Gt, Le, Predicate
+
+
+def is_plain_name(name: str) -> bool:
+    """Whether a course or assignment name is safe in paths, URLs and nbgrader's exchange."""
+    return bool(name) and name[0].isalnum() and all(c.isalnum() or c in "_-. " for c in name)
+
+
+@dataclass(frozen=True)
+class Limits:
+    call_seconds: Annotated[float, Gt(0), Le(3600)] = 10
+    cell_seconds: Annotated[float, Gt(0), Le(3600)] = 30
+    wait_seconds: Annotated[float, Gt(0), Le(3600)] = 20
+    memory_mb: Annotated[int, Ge(128), Le(1_000_000)] = 2048
+
+
+@dataclass(frozen=True)
+class LatePolicy:
+    grace_minutes: Annotated[float, Ge(0), Le(1_000_000)] = 0
+    percent_per_day: Annotated[float, Ge(0), Le(100)] = 0
+    cap_percent: Annotated[float, Ge(0), Le(100)] = 100
+
+
+@dataclass(frozen=True)
+class Schedule:
+    due: str | datetime | None = None
+    extensions: dict[str, str | datetime] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Settings:
+    __pydantic_config__ = {"extra": "forbid"}
+
+    course_id: Annotated[str, Predicate(is_plain_name)] = "spingrade"
+    language: Literal["en", "ko"] = "en"
+    seed: Annotated[int, Ge(0)] = 0
+    timezone: str = "UTC"
+    assignments: dict[str, Schedule] = field(default_factory=dict)
+    late: LatePolicy = LatePolicy()
+    limits: Limits = Limits()
+    exchange: str = "exchange"

@@ -1,0 +1,9 @@
+"""Errors that are shown as a message, without a traceback."""
+
+
+class Refusal(Exception):
+    """The command cannot go on. The message says why, and what to do."""
+
+
+class GraderFault(Exception):
+    """A submission could not be graded for a reason that is not the student's."""

@@ -1,0 +1,76 @@
+"""The same jobs on a Dask cluster. Each Dask thread drives an ordinary, confined worker process."""
+
+import threading
+from concurrent.futures import Future
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ..course.assignment import Assignment, digest
+from ..errors import Refusal
+from ..storage import walk
+from .pool import Pool, Worker
+from .results import Job, Result
+
+_WAIT_SECONDS = 30  # for the scheduler, and for its first worker
+_thread = threading.local()
+
+
+@cache
+def _engine() -> str:
+    sources = walk(Path(__file__).parents[1])
+    return digest(
+        {n: p.read_bytes() for n, p in sources if n.endswith(".py") and not n.startswith("shipped/")}
+    )
+
+
+def grade_remotely(engine: str, assignment: Assignment, job: Job) -> Result:
+    if engine != _engine():
+        raise Refusal("A Dask worker has another version of spingrade. Install the same one everywhere.")
+    if not hasattr(_thread, "worker"):
+        _thread.worker = Worker([], "confined")
+    result: Result = _thread.worker.do(assignment, job)
+    return result
+
+
+def _hold(assignment: Assignment) -> Assignment:
+    return assignment
+
+
+class ClusterPool(Pool):
+    def __init__(self, address: str) -> None:
+        try:
+            from distributed import Client
+        except ImportError:
+            raise Refusal("--scheduler needs Dask: install spingrade with its [cluster] extra.") from None
+        try:
+            self._client: Any = Client(address, timeout=_WAIT_SECONDS, set_as_default=False)
+        except (OSError, ValueError, TypeError, RuntimeError) as error:
+            raise Refusal(f"Cannot use the Dask scheduler at {address}: {error}") from None
+        try:
+            self._client.wait_for_workers(1, timeout=_WAIT_SECONDS)
+        except TimeoutError:
+            self.close()
+            raise Refusal(f"The Dask scheduler at {address} has no workers.") from None
+        self.size = 4 * sum(self._client.nthreads().values())  # deep enough to hide the round trips
+        self._executor = self._client.get_executor(pure=False)
+        self._held: dict[str, Any] = {}
+
+    def submit(self, assignment: Assignment, job: Job) -> Future[Result]:
+        if assignment.fingerprint not in self._held:
+            # A task, not scattered data: Dask can make it again if the worker that held it dies.
+            self._held[assignment.fingerprint] = self._client.submit(_hold, assignment, pure=False)
+        future: Future[Result]
+        future = self._executor.submit(grade_remotely, _engine(), self._held[assignment.fingerprint], job)
+        return future
+
+    def result(self, future: Future[Result]) -> Result:
+        try:
+            return future.result()
+        except Refusal as refusal:
+            raise Refusal(f"A Dask worker refused the job. {refusal}") from None
+        except Exception as error:
+            return Result("grader_error", fault=f"the cluster lost this job: {type(error).__name__}: {error}")
+
+    def close(self) -> None:
+        self._client.close()

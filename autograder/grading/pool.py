@@ -1,0 +1,172 @@
+"""Spreads jobs over worker processes, one for each core."""
+
+import contextlib
+import os
+import pickle
+import queue
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from pathlib import Path
+from typing import Literal, Self, TypeVar
+
+import psutil
+
+from ..course.assignment import Assignment
+from ..course.folder import Course
+from ..course.rubric import Item
+from ..errors import Refusal
+from .results import Job, Result
+
+Isolation = Literal["confined", "unconfined", "describe"]  # the last runs no notebook at all
+Tag = TypeVar("Tag")
+
+
+class Worker:
+    """One worker process, started when first needed and again after it dies."""
+
+    def __init__(self, secrets: Sequence[Path], isolation: Isolation) -> None:
+        self._secrets, self._isolation = secrets, isolation
+        self._process: subprocess.Popen[bytes] | None = None
+        self._holds: tuple[str, str] | None = None
+        self._dismissed = False
+
+    def do(self, assignment: Assignment, job: Job) -> Result:
+        process = self._process or self._start()
+        assert process.stdin and process.stdout
+        holds = assignment.fingerprint, assignment.language
+        try:
+            pickle.dump((None if holds == self._holds else assignment, job), process.stdin)
+            process.stdin.flush()
+        except (BrokenPipeError, ValueError):
+            pass  # its last words, if any, are waiting in the other pipe
+        self._holds = holds
+        try:
+            reply = pickle.load(process.stdout)
+        except (EOFError, pickle.UnpicklingError):
+            too_slow = process.wait() == -signal.SIGPROF
+            reply = "a hidden check ran out of time" if too_slow else f"a worker died ({process.returncode})"
+        if isinstance(reply, Result):
+            return reply
+        self.close()
+        if isinstance(reply, Refusal):
+            raise reply
+        return Result("grader_error", fault=reply)
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        self._folder = Path(tempfile.mkdtemp(prefix="spingrade-")).resolve()
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+        environment |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONHASHSEED": "0", "OMP_NUM_THREADS": "1"}
+        self._process = process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "autograder.grading.worker"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=environment | {"OPENBLAS_NUM_THREADS": "1"},
+            start_new_session=True,  # Ctrl-C reaches the coordinator alone, which then dismisses it
+        )
+        assert process.stdin
+        pickle.dump((self._folder, self._secrets, self._isolation), process.stdin)
+        process.stdin.flush()
+        if self._dismissed:
+            self.dismiss()
+        return process
+
+    def dismiss(self) -> None:
+        """Tell it to drop its job, clean up and exit. Safe from any thread."""
+        self._dismissed = True
+        self._hang_up()
+
+    def _hang_up(self) -> None:
+        if (process := self._process) and process.stdin:
+            with contextlib.suppress(BrokenPipeError):
+                process.stdin.close()
+
+    def close(self) -> None:
+        self._hang_up()
+        if (process := self._process) and process.stdout:
+            process.stdout.close()
+            try:
+                process.wait(10)
+            except subprocess.TimeoutExpired:
+                process.kill()
+                process.wait()
+            shutil.rmtree(self._folder, ignore_errors=True)
+        self._process = self._holds = None
+
+
+class Pool:
+    """Subclasses say where a job runs; this keeps them busy without reading a whole class into memory."""
+
+    size: int
+
+    def submit(self, assignment: Assignment, job: Job) -> Future[Result]:
+        raise NotImplementedError
+
+    def close(self) -> None:
+        raise NotImplementedError
+
+    def result(self, future: Future[Result]) -> Result:
+        return future.result()
+
+    def run(self, assignment: Assignment, jobs: Iterable[tuple[Tag, Job]]) -> Iterator[tuple[Tag, Result]]:
+        """Results as they finish, each with the tag of its job."""
+        running: dict[Future[Result], Tag] = {}
+
+        def until(remaining: int) -> Iterator[tuple[Tag, Result]]:
+            while len(running) > remaining:
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    yield running.pop(future), self.result(future)
+
+        for tag, job in jobs:
+            running[self.submit(assignment, job)] = tag
+            yield from until(2 * self.size)
+        yield from until(0)
+
+    def one(self, assignment: Assignment, job: Job) -> Result:
+        return self.result(self.submit(assignment, job))
+
+    def rubric(self, assignment: Assignment) -> tuple[Item, ...]:
+        result = self.one(assignment, Job())
+        if not result.rubric:
+            raise Refusal(f"{assignment.name}: {result.fault}")
+        return result.rubric
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+class LocalPool(Pool):
+    def __init__(self, course: Course, isolation: Isolation, size: int | None = None) -> None:
+        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+        affordable = psutil.virtual_memory().total // (course.settings.limits.memory_mb * 2**20)
+        self.size = size or max(1, min(cores, affordable))
+        self._threads = ThreadPoolExecutor(self.size)
+        self._workers = [Worker([course.root, course.exchange], isolation) for _ in range(self.size)]
+        self._idle: queue.LifoQueue[Worker] = queue.LifoQueue()  # the warmest goes first
+        for worker in self._workers:
+            self._idle.put(worker)
+
+    def submit(self, assignment: Assignment, job: Job) -> Future[Result]:
+        return self._threads.submit(self._do, assignment, job)
+
+    def _do(self, assignment: Assignment, job: Job) -> Result:
+        worker = self._idle.get()
+        try:
+            return worker.do(assignment, job)
+        finally:
+            self._idle.put(worker)
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for worker in self._workers:
+            worker.dismiss()
+        self._threads.shutdown()
+        for worker in self._workers:
+            worker.close()

@@ -1,0 +1,69 @@
+"""What goes to a worker and what comes back."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from ..course.examples import Example
+from ..course.rubric import Item
+from ..language import pick
+from ..messages import Message
+from ..storage import Files
+
+
+@dataclass(frozen=True)
+class Job:
+    """Grade a submission's files, or an example. With neither, only describe the assignment."""
+
+    files: Files | None = None
+    example: Example | None = None
+    measuring: bool = False
+    refused: Message | None = None  # why the files could not be read
+
+
+@dataclass(frozen=True)
+class Mark:
+    """The outcome of one item of the rubric."""
+
+    id: str
+    score: float | None  # None while it waits for a person
+    message: Message
+    mistake: str = ""  # the name of the example that the result matches
+    hint: str = ""
+    signature: str = ""  # equal among students with the same wrong result
+    margin: float = 0.0  # the largest error, in tolerances; kept only when measuring
+    names: tuple[str, ...] = ()  # the answers that the check asked for
+
+    def explain(self, language: str) -> str:
+        return f"{self.message.text(language)} {pick(self.hint, language)}".strip()
+
+
+@dataclass(frozen=True)
+class Result:
+    status: Literal["graded", "unreadable", "grader_error"]
+    rubric: tuple[Item, ...] = ()  # empty if the assignment itself is broken
+    marks: tuple[Mark, ...] = ()
+    notes: tuple[Message, ...] = ()  # for the student; an unreadable submission's cause is here
+    fault: str = ""  # for the TA only: it may quote a hidden check
+    file: str = ""
+    work: tuple[tuple[int, str], ...] = ()  # the student's own cells, with their numbers
+    notebook: bytes = b""  # for the formgrader
+
+    @property
+    def score(self) -> float:
+        return sum(mark.score or 0 for mark in self.marks)
+
+    def stored(self) -> dict[str, Any]:
+        """The part that the gradebook keeps as JSON."""
+        marks = [
+            {"id": m.id, "score": m.score, "message": vars(m.message)}
+            | {key: value for key in ("mistake", "hint", "signature") if (value := getattr(m, key))}
+            for m in self.marks
+        ]
+        notes = [vars(note) for note in self.notes]
+        return {"status": self.status, "marks": marks, "notes": notes, "fault": self.fault, "file": self.file}
+
+    @classmethod
+    def restore(cls, data: dict[str, Any]) -> "Result":
+        marks = tuple(Mark(**mark | {"message": Message(**mark["message"])}) for mark in data["marks"])
+        notes = tuple(Message(**note) for note in data["notes"])
+        return cls(data["status"], (), marks, notes, data["fault"], data["file"])

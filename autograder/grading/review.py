@@ -1,0 +1,115 @@
+"""The copy of a submission that people read: in the formgrader, and in feedback.
+
+It is built afresh from the text of the student's cells. Their metadata, attachments and HTML outputs
+are left out, and their Markdown is shown as typed, so nothing they wrote can run in a TA's browser.
+"""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from ..course.assignment import Assignment, is_answer, is_manual, is_test, names_in
+from ..course.notebook import Cell, cell_json, notebook_json
+from ..course.rubric import Item, checks_by_cell
+from ..messages import Message
+from .results import Mark
+
+_MAX_SHOWN = 100_000  # characters of one cell
+_PLACEHOLDERS = {"YOUR ANSWER HERE", "# YOUR CODE HERE", "raise NotImplementedError()", ""}
+
+
+class Reviewer:
+    def __init__(self, assignment: Assignment, rubric: Sequence[Item]) -> None:
+        self._assignment = assignment
+        self._checks = checks_by_cell(assignment, rubric)
+        self._slots = [cell for cell in assignment.master if is_answer(cell) or is_manual(cell)]
+        self._names = {cell.grade_id: names_in(cell.source) for cell in assignment.answer_cells}
+        every = [cell for cells in assignment.versions.values() for cell in cells]
+        self._given = {cell.source for cell in every if not is_answer(cell)}
+        self._prompts = _PLACEHOLDERS.union(*(_prompt(cell.source) for cell in every if is_answer(cell)))
+
+    def own_cells(self, cells: Sequence[Cell]) -> list[Cell]:
+        """The cells that the student wrote or changed, and the answer cells."""
+        return [cell for cell in cells if cell.source.strip() and cell.source not in self._given]
+
+    def work(self, cells: Sequence[Cell]) -> tuple[tuple[int, str], ...]:
+        return tuple((cell.number, cell.source[:_MAX_SHOWN]) for cell in self.own_cells(cells))
+
+    def mark_manual(self, item: Item, cells: Sequence[Cell]) -> Mark:
+        """Zero only if no answer can be hiding anywhere in the notebook; otherwise a person decides."""
+        [slot] = [cell for cell in self._slots if cell.grade_id == item.id]
+        others = {cell.grade_id for cell in self._slots} - {item.id}
+        places = [cell for cell in self.own_cells(cells) if cell.grade_id not in others]
+        blank = all({line.strip() for line in cell.source.splitlines()} <= self._prompts for cell in places)
+        if blank and is_answer(slot) and any(cell.grade_id == item.id for cell in cells):
+            return Mark(item.id, 0.0, Message("no_response"))
+        return Mark(item.id, None, Message("awaiting"))
+
+    def notebook(self, cells: Sequence[Cell], marks: Sequence[Mark], banner: str) -> bytes:
+        """Every id in the gradebook gets a cell, whatever the student did to the notebook."""
+        language = self._assignment.language
+        said = {mark.id: mark.explain(language) for mark in marks}
+
+        def checks(grade_id: str) -> list[dict[str, Any]]:
+            made = []
+            for item in self._checks.get(grade_id, []):
+                cell = cell_json("code", item.caption(language), item.id, grade=True, points=item.points)
+                cell["outputs"] = [
+                    {"output_type": "stream", "name": "stdout", "text": said.get(item.id, banner)}
+                ]
+                made.append(cell)
+            return made
+
+        homes: dict[int, list[Cell]] = {}
+        for slot in self._slots:
+            homes.setdefault(self._home(slot, cells), []).append(slot)
+        shown = [_as_text("markdown", banner)] if banner else []
+        for cell in [*cells, Cell(0, "markdown", "")]:  # the last takes the slots that have no cell
+            if cell.number not in homes and cell.source.strip():
+                if cell.source not in self._given:
+                    shown.append(_with_pictures(_as_text(cell.kind, cell.source), cell))
+                elif cell.kind == "markdown":
+                    shown.append(cell_json("markdown", cell.source))
+                elif cell.pictures:
+                    shown.append(_with_pictures(cell_json("code", ""), cell))
+            for slot in homes.get(cell.number, []):
+                roles = {role: bool(slot.nbgrader.get(role)) for role in ("grade", "solution", "task")}
+                points = {"points": slot.nbgrader.get("points", 0)} if is_manual(slot) else {}
+                answer = _as_text(slot.kind, cell.source, slot.grade_id, **roles, **points)
+                shown += [_with_pictures(answer, cell), *checks(slot.grade_id)]
+        return json.dumps(notebook_json(shown + checks(""))).encode()
+
+    def _home(self, slot: Cell, cells: Sequence[Cell]) -> int:
+        """The number of the student's cell that fills an answer slot, or 0."""
+        names = self._names.get(slot.grade_id, frozenset())
+        defining = [c for c in cells if c.kind == "code" and names and names & names_in(c.source)]
+        labelled = [c for c in cells if c.grade_id == slot.grade_id and not is_test(c)]
+        return ([c for c in labelled if c in defining] or defining or labelled or [Cell(0, "", "")])[
+            -1
+        ].number
+
+
+def _prompt(source: str) -> set[str]:
+    """The lines of a master's answer cell that students are given."""
+    lines, inside = set(), False
+    for line in source.splitlines():
+        inside = (inside or "BEGIN SOLUTION" in line) and "END SOLUTION" not in line
+        if not inside and "BEGIN SOLUTION" in source:
+            lines.add(line.strip())
+    return lines
+
+
+def _as_text(kind: str, source: str, grade_id: str = "", **nbgrader: object) -> dict[str, Any]:
+    source = source[:_MAX_SHOWN]
+    if kind == "code":
+        return cell_json("code", source, grade_id, **nbgrader)
+    # On one line, and with every mark as an entity, Markdown finds nothing to interpret.
+    escaped = "".join(c if c.isalnum() or c == " " else f"&#{ord(c)};" for c in source)
+    return cell_json("markdown", f'<pre style="white-space: pre-wrap">{escaped}</pre>', grade_id, **nbgrader)
+
+
+def _with_pictures(shown: dict[str, Any], cell: Cell) -> dict[str, Any]:
+    if shown["cell_type"] == "code":
+        data = ({"image/png": picture} for picture in cell.pictures)
+        shown["outputs"] = [{"output_type": "display_data", "metadata": {}, "data": item} for item in data]
+    return shown

@@ -1,0 +1,216 @@
+"""Where each student stands now: the stored result, if still current, with manual work and lateness."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import Literal
+
+from ..course.assignment import Assignment
+from ..course.deadlines import due_date, parse_zone, penalty
+from ..course.folder import Course
+from ..course.rubric import Item
+from ..course.submission import Submission, survey
+from ..errors import Refusal
+from ..gradebook import scores
+from ..gradebook.database import Database, open_gradebook
+from ..gradebook.scores import WHOLE, ManualWork, Override, Stored
+from ..gradebook.structure import stored_rubric
+from ..gradebook.students import Person, people
+from ..messages import Message
+from .pool import LocalPool
+from .results import Mark, Result
+
+Status = Literal["graded", "missing", "unreadable", "pending", "grader_error"]
+
+
+@dataclass(frozen=True)
+class Line:
+    """One item of the rubric, as it counts for one student."""
+
+    item: Item
+    mark: Mark | None  # the autograder's, if current
+    score: float | None  # after manual scores and extra credit
+    by_hand: bool = False
+    extra_credit: float = 0.0
+    reason: str = ""
+
+    def explain(self, language: str) -> str:
+        automatic = (
+            self.mark.explain(language) if self.mark and not (self.by_hand and self.item.manual) else ""
+        )
+        return f"{Message('by_hand').text(language)} {automatic}".strip() if self.by_hand else automatic
+
+
+@dataclass(frozen=True)
+class Standing:
+    person: Person
+    assignment: str
+    status: Status
+    lines: tuple[Line, ...]
+    result: Result | None  # if current
+    submission: Submission | None
+    raw_score: float | None
+    override: Override | None
+    comments: Mapping[str, str]
+    notes: tuple[str, ...]  # what a TA should know or do
+    submitted: datetime | None = None
+    due: datetime | None = None
+    lateness: timedelta | None = None  # None when unknown
+    penalty: float = 0.0
+
+    @property
+    def score(self) -> float | None:
+        if self.override and self.status == "graded":
+            return self.override.score
+        return None if self.raw_score is None else round(self.raw_score - self.penalty, 6)
+
+    @property
+    def max_score(self) -> float | None:
+        return round(sum(line.item.points for line in self.lines), 6) if self.lines else None
+
+    @property
+    def awaits_person(self) -> bool:
+        return self.status == "pending" and self.result is not None
+
+    @property
+    def late(self) -> bool | None:
+        if self.lateness is not None:
+            return bool(self.lateness)
+        receipt = self.submission.receipt if self.submission else None
+        return receipt.late if receipt and receipt.source == "Canvas" else None
+
+
+def load_standings(course: Course, names: Sequence[str] = ()) -> list[Standing]:
+    """Every student's standing in the named assignments, or in all."""
+    with open_gradebook(course) as db, LocalPool(course, "describe", 1) as pool:
+        db.execute("BEGIN")  # one view of the gradebook, even while another command is grading
+        loaded = []
+        for assignment in map(course.assignment, course.names(names)):
+            known_for, rubric = stored_rubric(db, assignment.name)
+            loaded.append((assignment, known_for, rubric, Ledger(course, db, assignment)))
+        db.rollback()
+        found = []
+        for assignment, known_for, rubric, ledger in loaded:
+            if known_for != assignment.fingerprint:
+                try:
+                    rubric = pool.rubric(assignment)
+                except Refusal:
+                    rubric = ()  # `grade` reports why
+            found += ledger.standings(rubric, survey(course, assignment.name))
+    return found
+
+
+class Ledger:
+    """All that the gradebook holds on one assignment."""
+
+    def __init__(self, course: Course, db: Database, assignment: Assignment) -> None:
+        self._course, self._assignment = course, assignment
+        self._people = people(db)
+        self.results = scores.results(db, assignment.name)
+        self._manual = scores.manual_work(db, assignment.name)
+
+    def is_current(self, student: str, submission: Submission | None) -> bool:
+        stored = self.results.get(student)
+        inputs = submission and (self._assignment.fingerprint, submission.digest)
+        return stored is not None and (stored.fingerprint, stored.digest) == inputs
+
+    def last_totals(self) -> dict[str, float]:
+        """Raw scores as last stored, current or not, to show what a regrade moved."""
+        totals = {}
+        for student, stored in self.results.items():
+            manual = self._manual[student]
+            if stored.result.status == "graded":
+                marks = (manual.scores.get(mark.id, mark.score) or 0 for mark in stored.result.marks)
+                totals[student] = round(sum(marks) + sum(manual.extra_credit.values()), 6)
+        return totals
+
+    def standings(self, rubric: Sequence[Item], submissions: Mapping[str, Submission]) -> list[Standing]:
+        students = sorted({*self._people, *submissions, *self._course.students()})
+        return [self._standing(student, rubric, submissions.get(student)) for student in students]
+
+    def _standing(self, student: str, rubric: Sequence[Item], submission: Submission | None) -> Standing:
+        stored, manual = self.results.get(student), self._manual[student]
+        result = stored.result if stored and self.is_current(student, submission) else None
+        marks = {mark.id: mark for mark in result.marks} if result else {}
+        lines = tuple(_line(item, marks.get(item.id), manual, bool(result)) for item in rubric)
+        complete = bool(lines) and all(line.score is not None for line in lines)
+        status: Status = "pending" if submission else "missing"
+        if complete:
+            status = "graded"
+        elif result and result.status != "graded":
+            status = result.status
+        notes = _notes(status, stored, result, submission, manual)
+        if override := manual.overrides.get(WHOLE):
+            status = "graded"
+            if override.digest != (submission.digest if submission else ""):
+                notes.append("the override was set before this attempt arrived; set it again or clear it")
+        person = self._people.get(student, Person(student))
+        raw = round(sum(line.score or 0 for line in lines), 6) if complete else None
+        standing = Standing(
+            person,
+            self._assignment.name,
+            status,
+            lines,
+            result,
+            submission,
+            raw,
+            override,
+            manual.comments,
+            (*notes,),
+        )
+        return self._with_lateness(standing, submission) if submission else standing
+
+    def _with_lateness(self, standing: Standing, submission: Submission) -> Standing:
+        settings = self._course.settings
+        due = due_date(settings, standing.assignment, standing.person.id)
+        try:
+            time, note = submission.time(parse_zone(settings.timezone)), ""
+        except ValueError as error:
+            time, note = None, f"timestamp.txt: {error}"
+        if time and due:
+            lateness = max(time - due, timedelta())
+            cost = penalty(settings.late, lateness, standing.raw_score or 0, standing.max_score or 0)
+            cost = 0.0 if standing.override else round(cost, 6)
+            return replace(standing, submitted=time, due=due, lateness=lateness, penalty=cost)
+        if note and due and not standing.override:  # the penalty is unknown, and so is the score
+            status = "pending" if standing.status == "graded" else standing.status
+            standing = replace(standing, status=status, raw_score=None)
+        if submission.receipt.late:
+            note = f"{submission.receipt.source} flags it late but gives no time, so no penalty was applied"
+        elif due and not note and submission.receipt.source != "Canvas":
+            note = "no submission time is known, so no penalty was applied"
+        return replace(standing, submitted=time, due=due, notes=(*standing.notes, *[note] * bool(note)))
+
+
+def _line(item: Item, mark: Mark | None, manual: ManualWork, current: bool) -> Line:
+    if not current:
+        return Line(item, None, None)
+    base = manual.scores.get(item.id, mark.score if mark else None)
+    extra = manual.extra_credit.get(item.id, 0.0)
+    override = manual.overrides.get(item.id)
+    reason = override.reason if override and override.score == manual.scores.get(item.id) else ""
+    return Line(item, mark, None if base is None else base + extra, item.id in manual.scores, extra, reason)
+
+
+def _notes(
+    status: Status,
+    stored: Stored | None,
+    result: Result | None,
+    submission: Submission | None,
+    manual: ManualWork,
+) -> list[str]:
+    notes = []
+    if not submission:
+        notes += ["was graded before, but is no longer in submitted/"] * bool(stored)
+    elif not (stored and result):
+        what = "not graded yet" if not stored else "the submission or the checks changed since it was graded"
+        notes += [f"{what}; run `spingrade grade`"] * (WHOLE not in manual.overrides)
+    else:
+        notes += [note.text("en") for note in result.notes] + [result.fault] * bool(result.fault)
+        notes += ["waiting for manual grading"] * (status == "pending")
+        notes += ["graded without the sandbox"] * (not stored.confined)
+    if manual.unconfirmed:
+        notes.append(f"manual scores date from an earlier attempt; confirm: {', '.join(manual.unconfirmed)}")
+    if manual.retired:
+        notes.append(f"manual work on removed items is kept but not counted: {', '.join(manual.retired)}")
+    return notes

@@ -1,0 +1,95 @@
+"""A worker process: holds pytest and a sandbox, and answers jobs from its standard input.
+
+Jobs and results are pickled. Both ends are ours; student code never reaches these pipes.
+"""
+
+import contextlib
+import os
+import pickle
+import queue
+import shutil
+import signal
+import threading
+import traceback
+from collections.abc import Iterator
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from ..errors import Refusal
+from ..sandbox.process import Sandbox
+from ..sandbox.selftest import prove_confinement
+
+CHECK_SECONDS = 120  # CPU time of the hidden checks themselves, for one submission
+
+
+def main() -> None:
+    incoming, outgoing = open(os.dup(0), "rb"), open(os.dup(1), "wb")  # noqa: SIM115
+    null = os.open(os.devnull, os.O_RDWR)
+    for descriptor in (0, 1):  # what a check prints must not get into the results
+        os.dup2(null, descriptor)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    folder, secrets, isolation = pickle.load(incoming)
+
+    def send(value: object) -> None:
+        pickle.dump(value, outgoing)
+        outgoing.flush()
+
+    sandbox = None
+    try:
+        if isolation != "describe":
+            sandbox = Sandbox(folder / "sandbox", secrets, confined=isolation == "confined")
+        _serve(folder, sandbox, _requests(incoming), send)
+    except Refusal as refusal:
+        send(refusal)
+    except (KeyboardInterrupt, BrokenPipeError):
+        pass
+    except BaseException:
+        send(traceback.format_exc())
+    finally:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        if sandbox:
+            sandbox.close()
+        shutil.rmtree(folder, ignore_errors=True)
+        os._exit(0)
+
+
+def _serve(folder: Path, sandbox: Sandbox | None, requests: Iterator[Any], send: Any) -> None:
+    from ..checks.runner import Checks  # pytest loads while the sandbox warms up
+    from .grader import Grader
+
+    if sandbox and sandbox.confined:
+        prove_confinement(sandbox)
+
+    def answer(assignment: Any, jobs: Iterator[Any], checks: Checks) -> None:
+        grader = Grader(assignment, checks, sandbox)
+        for _, job in jobs:
+            signal.setitimer(signal.ITIMER_PROF, CHECK_SECONDS)  # its signal ends this process
+            send(grader.do(job))
+
+    signal.setitimer(signal.ITIMER_PROF, CHECK_SECONDS)
+    for assignment, jobs in groupby(requests, key=lambda request: request[0]):
+        Checks.open(assignment, folder, partial(answer, assignment, jobs))
+
+
+def _requests(incoming: BinaryIO) -> Iterator[Any]:
+    """(assignment, job) pairs. When the pipe closes, even in mid-job, the main thread is interrupted."""
+    inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
+
+    def listen() -> None:
+        with contextlib.suppress(EOFError, pickle.UnpicklingError):
+            while True:
+                inbox.put(pickle.load(incoming))
+        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
+
+    threading.Thread(target=listen, daemon=True).start()
+    assignment = None
+    while True:
+        changed, job = inbox.get()
+        assignment = changed or assignment
+        yield assignment, job
+
+
+if __name__ == "__main__":
+    main()

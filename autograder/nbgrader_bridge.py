@@ -1,0 +1,143 @@
+"""Makes nbgrader's own commands, and the formgrader's buttons, do their work through spingrade.
+
+nbgrader's settings can swap the steps of a converter but not its loop, which skips renamed notebooks,
+copies a student's files unchecked and deletes earlier output on failure. So `start` itself is replaced,
+for folders that hold a course_config.py; any other course gets nbgrader's own.
+"""
+
+import html
+import os
+import sys
+import sysconfig
+from collections.abc import Callable
+from contextlib import redirect_stdout
+from fnmatch import filter as matching
+from io import StringIO
+from pathlib import Path
+from typing import Any
+
+from nbgrader.converters import Autograde, GenerateAssignment, GenerateFeedback, NbGraderException
+from nbgrader.exchange import ExchangeError
+from nbgrader.exchange.default import ExchangeCollect, ExchangeReleaseFeedback
+from nbgrader.plugins import ExportPlugin
+
+from .course.folder import CONFIG, Course
+from .errors import Refusal
+from .grading.batch import Batch
+from .grading.pool import LocalPool
+from .grading.standing import load_standings
+from .intake.collect import collect
+from .outputs import feedback, scores, terminal
+from .release.publish import release
+from .release.verify import verify
+from .storage import write_file
+
+Step = Callable[[Course, list[str], Any], None]
+
+
+def configure(config: Any, root: Path) -> None:
+    # First, because nbgrader goes on after an error in its configuration, and must not do so unconfined.
+    _take_over(Autograde, _autograde, NbGraderException)
+    _take_over(GenerateAssignment, _generate_assignment, NbGraderException)
+    _take_over(GenerateFeedback, _generate_feedback, NbGraderException)
+    _take_over(ExchangeCollect, _collect, ExchangeError)
+    _take_over(ExchangeReleaseFeedback, _release_feedback, ExchangeError)
+    config.CourseDirectory.root = str(root.resolve())
+    config.CourseDirectory.source_directory = "solutions"
+    config.CourseDirectory.release_directory = "assignments"
+    config.CourseDirectory.ignore = [".ipynb_checkpoints", "*.pyc", "__pycache__", "feedback", "hidden"]
+    config.HTMLExporter.preprocessors = [escape_names]
+    config.ExportApp.plugin_class = Export
+    scripts = sysconfig.get_path("scripts")  # nbgrader looks for alembic on the PATH
+    if scripts not in os.get_exec_path():
+        os.environ["PATH"] = os.pathsep.join([*os.get_exec_path(), scripts])
+    try:
+        course = Course.open(root)
+    except Refusal as refusal:
+        print(f"spingrade: {refusal}", file=sys.stderr)
+    else:
+        config.CourseDirectory.course_id = course.settings.course_id
+        config.Exchange.root = str(course.exchange)
+
+
+def _take_over(converter: Any, step: Step, failure: type[Exception]) -> None:
+    stock = getattr(converter.start, "stock", converter.start)
+
+    def start(self: Any) -> None:
+        root, pattern = Path(self.coursedir.root), self.coursedir.assignment_id
+        if not (root / CONFIG).exists():
+            return stock(self)  # type: ignore[no-any-return]
+        printed = StringIO()
+        try:
+            course = Course.open(root)
+            with redirect_stdout(printed):
+                step(course, matching(course.names(), pattern) or course.names([pattern]), self)
+        except (Refusal, OSError) as error:
+            self.log.error("%s", f"{printed.getvalue()}{error}")
+            raise failure(str(error)) from None
+        self.log.info("%s", printed.getvalue().strip())
+        return None
+
+    start.stock = stock  # type: ignore[attr-defined]
+    converter.start = start
+
+
+def _autograde(course: Course, names: list[str], app: Any) -> None:
+    with LocalPool(course, "confined") as pool:
+        summary = Batch(course, pool, force=app.force, students=app.coursedir.student_id).grade(names)
+    terminal.show_summary(course, summary)
+    if summary.failed:
+        raise Refusal("Some submissions could not be graded.")
+
+
+def _generate_assignment(course: Course, names: list[str], app: Any) -> None:
+    with LocalPool(course, "confined") as pool:
+        for name in names:
+            release(course, proof := verify(course.assignment(name), pool), to_exchange=False)
+            terminal.show_proof(proof, in_full=False)
+
+
+def _generate_feedback(course: Course, names: list[str], app: Any) -> None:
+    print(
+        f"Wrote {len(feedback.write_feedback(course, names, app.coursedir.student_id))} pages in feedback/."
+    )
+
+
+def _collect(course: Course, names: list[str], app: Any) -> None:
+    for name in names:
+        terminal.show_collected(course, name, collect(course, name, None))
+
+
+def _release_feedback(course: Course, names: list[str], app: Any) -> None:
+    pages = feedback.write_feedback(course, names, app.coursedir.student_id or "*")
+    print(f"Published {feedback.publish(course, pages)} pages to the exchange.")
+
+
+def escape_names(notebook: Any, resources: Any) -> tuple[Any, Any]:
+    """The formgrader's page inserts these as they are, and a student may have chosen them."""
+    for key in ("student", "first_name", "last_name", "notebook_path"):
+        if isinstance(resources.get(key), str):
+            resources[key] = html.escape(resources[key])
+    return notebook, resources
+
+
+class Export(ExportPlugin):
+    """`nbgrader export` with its usual columns, but with no zero for work that was not graded."""
+
+    def export(self, gradebook: Any) -> None:
+        try:
+            standings = load_standings(Course.open(Path(self.parent.coursedir.root)), self.assignment)
+        except Refusal as refusal:
+            self.parent.fail("%s", refusal)
+        columns = "assignment duedate timestamp student_id last_name first_name email raw_score"
+        rows: list[list[scores.Value]] = [
+            [*columns.split(), "late_submission_penalty", "score", "max_score", "status"]
+        ]
+        for s in standings:
+            if not self.student or s.person.id in self.student:
+                times = [str(time.replace(tzinfo=None)) if time else None for time in (s.due, s.submitted)]
+                person = [s.person.id, s.person.last_name, s.person.first_name, s.person.email]
+                rows.append(
+                    [s.assignment, *times, *person, s.raw_score, s.penalty, s.score, s.max_score, s.status]
+                )
+        write_file(Path(self.to or "grades.csv"), scores.as_csv(rows).encode(errors="replace"))

@@ -1,0 +1,1 @@
+"""Scores, feedback and the class report."""

@@ -1,0 +1,226 @@
+"""What the commands print."""
+
+import math
+import shlex
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from rich.cells import cell_len
+
+from ..course.folder import Course
+from ..grading.batch import Progress, Summary
+from ..grading.results import Result
+from ..grading.standing import Standing
+from ..language import pick
+from ..messages import printable
+
+if TYPE_CHECKING:
+    from ..intake.collect import Collected
+    from ..release.verify import Proof
+
+_MOST_LISTED = 12  # students named on one line
+
+
+def say(*lines: str) -> None:
+    """Print text that may hold users' words, without their control characters."""
+    for text in lines:
+        print("\n".join(map(printable, text.split("\n"))))
+
+
+def columns(rows: Sequence[Sequence[str]]) -> str:
+    rows = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    padded = ((c + " " * (w - cell_len(c)) for c, w in zip(row, widths, strict=True)) for row in rows)
+    return "\n".join("  ".join(row).rstrip() for row in padded)
+
+
+def number(value: float | None) -> str:
+    return "-" if value is None else f"{round(value, 2):g}"
+
+
+def some(names: Sequence[str]) -> str:
+    more = len(names) - _MOST_LISTED
+    return ", ".join(map(printable, names[:_MOST_LISTED])) + f" and {more} more" * (more > 0)
+
+
+@contextmanager
+def progress_bars() -> Iterator[Progress]:
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, TaskID, TimeElapsedColumn
+    from rich.progress import Progress as Bars
+
+    bars = Bars(
+        "{task.description}",
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeElapsedColumn(),
+        console=Console(stderr=True),
+    )
+    tasks: dict[str, TaskID] = {}
+
+    def update(name: str, done: int, total: int) -> None:
+        if name not in tasks:
+            tasks[name] = bars.add_task(name, total=total)
+            bars.start()
+        bars.update(tasks[name], completed=done)
+
+    try:
+        yield update
+    finally:
+        if tasks:
+            bars.stop()
+        sys.stderr.flush()
+
+
+def score_table(standings: Sequence[Standing], per_check: bool) -> str:
+    """Students down and assignments across; or, for each assignment, its checks across."""
+    if not standings:
+        return "There are no students yet. Start with `spingrade roster` or `spingrade collect`."
+    by_assignment: defaultdict[str, list[Standing]] = defaultdict(list)
+    for standing in standings:
+        by_assignment[standing.assignment].append(standing)
+
+    def total(s: Standing) -> str:
+        if s.status != "graded":
+            return s.status + " (manual)" * any(line.mark and line.score is None for line in s.lines)
+        why = (
+            f" ({number(s.raw_score)} - {number(s.penalty)} late)" if s.penalty else " (late)" * bool(s.late)
+        )
+        return f"{number(s.score)}/{number(s.max_score)}" + (" (override)" if s.override else why)
+
+    if per_check:
+        parts = []
+        for name, own in by_assignment.items():
+            items = list(enumerate((line.item for line in own[0].lines), 1))
+            rows = [[s.person.id, s.person.name, *(number(x.score) for x in s.lines), total(s)] for s in own]
+            key = columns([[f"  {n}", item.id, f"out of {number(item.points)}"] for n, item in items])
+            parts += [
+                f"{name}\n{key}",
+                columns([["student", "name", *(str(n) for n, _ in items), "total"], *rows]),
+            ]
+        return "\n\n".join(parts)
+    rows = [["student", "name", *by_assignment, "total"]]
+    for own in map(list, zip(*by_assignment.values(), strict=True)):
+        scored = [s for s in own if s.score is not None]
+        so_far = (
+            f"{number(sum(s.score or 0 for s in scored))}/{number(sum(s.max_score or 0 for s in scored))}"
+        )
+        rows.append([own[0].person.id, own[0].person.name, *map(total, own), so_far if scored else "-"])
+    return columns(rows)
+
+
+def show_summary(course: Course, summary: Summary) -> None:
+    attention = list(summary.faults)
+    for name, count in summary.graded.items():
+        own = [standing for standing in summary.standings if standing.assignment == name]
+        statuses = ", ".join(f"{n} {status}" for status, n in Counter(s.status for s in own).most_common())
+        say(f"{name}: ran {count} new or changed; now {statuses}.")
+        affected = defaultdict(list)
+        for standing in own:
+            notes = standing.notes or (("missing",) if standing.status == "missing" else ())
+            label = f"{standing.status}: " * (standing.status in ("unreadable", "grader_error"))
+            for note in (*notes, *_breakdowns(standing)):
+                affected[label + note].append(standing.person.id)
+        attention += [f"{name}: {some(students)}: {note}" for note, students in affected.items()]
+        schedule = course.settings.assignments.get(name)
+        if unknown := sorted(schedule.extensions.keys() - {s.person.id for s in own}) if schedule else []:
+            attention.append(
+                f"{name}: course_config.py gives extensions to unknown students: {some(unknown)}"
+            )
+    if not summary.graded and not summary.faults:
+        say("Nothing to grade: submitted/STUDENT/ASSIGNMENT/ holds no submissions. See `spingrade collect`.")
+    if summary.moved:
+        say("", "Scores that moved:")
+        say(columns([[f"  {a}", s, f"{number(old)} -> {number(new)}"] for a, s, old, new in summary.moved]))
+    if strays := course.strays():
+        attention.append(f"not graded, as no student and assignment is known for: {some(strays)}")
+    if attention:
+        say("", "Needs attention:", *(f"  {line}" for line in attention))
+
+
+def _breakdowns(standing: Standing) -> list[str]:
+    """Lost points that may come from this machine's limits or libraries rather than from a mistake."""
+    found: dict[str, None] = {}
+    for message in (line.mark.message for line in standing.lines if line.mark and not line.by_hand):
+        if message.kind in (
+            "out_of_time",
+            "waited",
+            "memory",
+            "crashed",
+            "disk",
+            "too_many_threads",
+            "garbled",
+        ):
+            found["lost points to a crash or to a limit on time, memory or disk"] = None
+        elif message.details.get("error") in ("ModuleNotFoundError", "PermissionError"):
+            found["lost points by needing a library or a file that the sandbox lacks"] = None
+    return list(found)
+
+
+def show_result(result: Result, language: str) -> None:
+    say(*(note.text(language) for note in result.notes))
+    if result.status != "graded":
+        say(f"{result.status}: not graded. {result.fault}".strip())
+        return
+    for item, mark in zip(result.rubric, result.marks, strict=True):
+        sign = "ok  " if mark.message.kind == "passed" else "    " if mark.score is None else "FAIL"
+        say(f"{sign} {number(mark.score)}/{number(item.points)}  {pick(item.title, language)}")
+        if mark.message.kind != "passed":
+            say(f"          {mark.explain(language)}")
+    say(f"Score: {number(result.score)}/{number(sum(item.points for item in result.rubric))}")
+
+
+def margin_in_words(margin: float, correct: bool) -> str:
+    if margin in (0, math.inf):
+        return "exact" if correct and not margin else "fails outright" if margin else "passes"
+    times, side = (1 / margin, "inside") if margin <= 1 else (margin, "outside")
+    return f"over 10000x {side}" if times > 1e4 else f"{round(times, 1):g}x {side}"
+
+
+def show_proof(proof: "Proof", in_full: bool) -> None:
+    name = proof.assignment.name
+    if in_full and proof.handout is not None:
+        rows = [
+            [
+                "  FAIL" if finding.problem else "  ok",
+                {True: "correct", False: "wrong", None: "blank"}[finding.correct],
+                number(finding.score),
+                "" if finding.correct is None else margin_in_words(finding.margin, finding.correct),
+                finding.subject,
+            ]
+            for finding in proof.findings
+        ]
+        say(f"{name}: verdict, score, and distance from the tolerance", columns(rows))
+    if proof.problems:
+        say(f"{name} FAILS verification with seed {proof.assignment.seed}:")
+        say(*(f"  {finding.subject}: {finding.problem}" for finding in proof.problems))
+        return
+    margins = "".join(
+        f"; closest {word}: {margin_in_words(margin, correct)}"
+        for word, correct in (("correct", True), ("wrong", False))
+        if (margin := proof.worst_margin(correct)) is not None
+    )
+    examples = len(proof.assignment.examples)
+    say(f"{name} verified (seed {proof.assignment.seed}): {examples} examples{margins}; nothing leaks.")
+
+
+def show_collected(course: Course, assignment: str, done: "Collected") -> None:
+    say(
+        f"{assignment}: {len(done.updated)} new or changed, {len(done.unchanged - done.updated)} unchanged"
+        + f" (from {', '.join(sorted(done.sources))})" * bool(done.sources)
+        + f"; {done.earlier} earlier attempts kept in attempts/" * bool(done.earlier)
+        + "."
+    )
+    if done.untimed:
+        say(f"The download gives no submission time for {done.untimed}, so they get no late penalty.")
+    if done.flagged_late:
+        say(f"Flagged late by the LMS: {some(done.flagged_late)}.")
+    say(*map(printable, done.notes))
+    if done.unassigned:
+        say("", f"Not assigned to a student ({len(done.unassigned)}):")
+    for copy, why in done.unassigned:
+        command = shlex.join(["spingrade", "collect", assignment, str(copy.relative_to(course.root))])
+        say(f"  {printable(why)}", f"    to assign it: {command} --student ID")

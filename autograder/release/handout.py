@@ -1,0 +1,128 @@
+"""Makes the students' version of an assignment, and proves that nothing hidden is in it."""
+
+import re
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+from typing import Any
+
+from ..course.assignment import Assignment, is_answer, is_test
+from ..course.notebook import Cell, cell_json, notebook_json, read_cells
+from ..course.rubric import Item, checks_by_cell
+from ..course.statements import split
+from ..errors import Refusal
+from ..storage import Files
+
+_KNOWN_MARKER = re.compile(r"\b(BEGIN|END) (SOLUTION|MARK SCHEME)\b")
+# Anything like a marker: nbgrader passes a misspelt one, and what it was meant to hide, to the students.
+_ANY_MARKER = re.compile(
+    r"^\W*[#=]{1,}\s*(?:(?:BEGIN|END|START)\b[\W_]*[A-Z][A-Z _]+"
+    r"|(?i:(?:beg\w*|start|end)[\W_]*(?:sol\w*|hid\w*[\W_]*t\w*|mark[\W_]*s\w*))"
+    r"|[A-Z]{3,6}[ _]+(?:SOLUTIONS?|HIDDEN[ _]TESTS?|MARK[ _]SCHEME)|(?:HIDDEN |AUTO)TESTS?\b.*)[\s#=]*$",
+    re.MULTILINE,
+)
+_REGION = re.compile(r"BEGIN (SOLUTION|MARK SCHEME).*\n((?:.*\n)*?).*END \1")
+_TOP_LEVEL_STUB = re.compile(r"\n*^# YOUR CODE HERE\nraise NotImplementedError\(\)$", re.MULTILINE)
+
+
+def build_handout(assignment: Assignment, rubric: Sequence[Item]) -> Files:
+    """The files that students get. Raises Refusal if any would give something away."""
+    import nbformat
+    from nbgrader import preprocessors as steps
+
+    for cell in assignment.versions[assignment.language]:
+        _check_markers(assignment, cell)
+    notebook = nbformat.from_dict(notebook_json(_with_checks(assignment, rubric)))
+    resources: dict[str, Any] = {}
+    try:
+        for step in (steps.LockCells, steps.ClearSolutions, steps.ClearMarkScheme):
+            notebook, resources = step().preprocess(notebook, resources)
+        for cell in notebook.cells:
+            # Where `name = ...` shows what to fill in, a raise would only stop "Run All".
+            if cell.cell_type == "code" and any(s.is_stub and not s.is_function for s in split(cell.source)):
+                cell.source = _TOP_LEVEL_STUB.sub("", cell.source)
+        for step in (steps.ComputeChecksums, steps.CheckCellMetadata):
+            notebook, resources = step().preprocess(notebook, resources)
+    except Exception as error:
+        raise Refusal(f"nbgrader cannot release {assignment.master_path}: {error}") from None
+    files = {
+        **assignment.data_files,
+        f"{assignment.notebook}.ipynb": nbformat.writes(notebook).encode() + b"\n",
+    }
+    _check_for_leaks(assignment, files)
+    return files
+
+
+def _with_checks(assignment: Assignment, rubric: Sequence[Item]) -> list[dict[str, Any]]:
+    """The master's cells, with a locked cell for each hidden check after the answer and its self-check."""
+    import nbformat
+
+    try:
+        saved = nbformat.reads(
+            assignment.files[assignment.master_path].decode("utf-8-sig"), as_version=4
+        ).cells
+    except Exception as error:
+        raise Refusal(f"nbformat cannot read {assignment.master_path}: {error}") from None
+    placed = checks_by_cell(assignment, rubric)
+    made: list[dict[str, Any]] = []
+    waiting: list[Item] = []
+
+    def flush() -> None:
+        for item in waiting:
+            caption = item.caption(assignment.language)
+            made.append(cell_json("code", caption, item.id, grade=True, locked=True, points=item.points))
+        waiting.clear()
+
+    for cell, original in zip(assignment.versions[assignment.language], saved, strict=True):
+        if not is_test(cell):
+            flush()
+        made.append(cell_json(cell.kind, cell.source) | {"metadata": original.metadata})
+        if original.get("attachments") and not is_answer(cell):
+            made[-1]["attachments"] = original.attachments
+        waiting += placed.get(cell.grade_id, []) if is_answer(cell) else []
+    waiting += placed.get("", [])
+    flush()
+    return made
+
+
+def _check_markers(assignment: Assignment, cell: Cell) -> None:
+    where = f"{assignment.master_path}, cell {cell.number}"
+    for match in _ANY_MARKER.finditer(cell.source):
+        if not _KNOWN_MARKER.search(match[0]):
+            raise Refusal(
+                f"{where}: {match[0].strip()!r} would be released with the lines around it. Mark a model "
+                "answer with ### BEGIN SOLUTION and ### END SOLUTION, and keep hidden tests in hidden/."
+            )
+    markers = _KNOWN_MARKER.findall(cell.source)
+    if markers != [(word, kind) for _, kind in markers[::2] for word in ("BEGIN", "END")]:
+        raise Refusal(f"{where}: each BEGIN marker needs its END, in order, in each language.")
+    if any(kind == "SOLUTION" for _, kind in markers) and not is_answer(cell):
+        raise Refusal(f"{where} holds a solution, so mark it as an answer cell in nbgrader's toolbar.")
+
+
+def _check_for_leaks(assignment: Assignment, files: Files) -> None:
+    def squeezed(text: str) -> str:
+        return "".join(text.split())
+
+    cells = assignment.versions[assignment.language]
+    regions = {squeezed(text): cell.number for cell in cells for _, text in _REGION.findall(cell.source)}
+    hidden = {
+        data: path for path, data in assignment.files.items() if "/hidden/" in path and path.endswith(".py")
+    }
+    for path, data in files.items():
+        text = data.decode(errors="replace")
+        if path == f"{assignment.notebook}.ipynb":
+            text = "\n".join(cell.source for cell in read_cells(path, data))
+        leak = ""
+        if _KNOWN_MARKER.search(text):
+            leak = "holds a solution"
+        elif (data.strip() and data in hidden) or re.fullmatch(
+            r"(test_.*|conftest)\.py", PurePosixPath(path).name
+        ):
+            leak = "looks like a hidden check"
+        else:
+            text = squeezed(text)
+            for region, number in regions.items():
+                if len(region) > 30 and region in text:
+                    leak = f"repeats the solution of cell {number}"
+        if leak:
+            raise Refusal(f"{assignment.folder}{path} {leak}, and would be released. Move that into hidden/.")

@@ -1,0 +1,59 @@
+"""Puts a verified assignment in assignments/, the gradebook and nbgrader's exchange."""
+
+import os
+from pathlib import Path
+
+from ..course.deadlines import due_date
+from ..course.folder import Course
+from ..errors import Refusal
+from ..gradebook.database import open_gradebook
+from ..gradebook.scores import set_lateness
+from ..gradebook.structure import sync
+from ..storage import replace_folder, walk, write_file
+from .verify import Proof
+
+
+def release(course: Course, proof: Proof, to_exchange: bool = True) -> None:
+    """Write the release. Nothing changes unless the proof holds."""
+    name = proof.assignment.name
+    if proof.problems or proof.handout is None:
+        causes = "".join(f"\n  {finding.subject}: {finding.problem}" for finding in proof.problems)
+        raise Refusal(f"{name} was not released, and any earlier release is unchanged:{causes}")
+    with course.lock(), open_gradebook(course) as db:
+        with db:
+            sync(db, course.settings.course_id, proof.assignment, proof.rubric)
+            set_lateness(db, name, due_date(course.settings, name), [])
+        replace_folder(course.root / "assignments" / name, proof.handout)
+        if to_exchange:
+            outbound = exchange_folder(course, "outbound") / name
+            replace_folder(outbound, proof.handout)
+            for _, path in walk(outbound):  # whatever the instructor's umask
+                path.chmod(0o644)
+                for folder in path.relative_to(outbound).parents:
+                    (outbound / folder).chmod(0o755)
+
+
+def exchange_folder(course: Course, name: str) -> Path:
+    """One of the exchange's folders for this course, made with the permissions that nbgrader gives them."""
+    root = course.exchange
+    base = root / course.settings.course_id
+    modes = {
+        root: 0o777,
+        base: 0o755,
+        base / "outbound": 0o755,
+        base / "inbound": 0o2733,
+        base / "feedback": 0o711,
+    }
+    for folder, mode in modes.items():
+        if not folder.is_dir():
+            folder.mkdir(parents=True)
+            folder.chmod(mode | 0o1000 * bool(mode & 0o002))  # sticky: students cannot move each other's work
+    config = (
+        "# Copy this file into the folder where you run nbgrader fetch_assignment and nbgrader submit.\n"
+        "c = get_config()  # noqa: F821\n"
+        f"c.CourseDirectory.course_id = {course.settings.course_id!r}\n"
+        f"c.Exchange.root = {os.fspath(root)!r}\n"
+    )
+    write_file(base / "nbgrader_config.py", config.encode())
+    (base / "nbgrader_config.py").chmod(0o644)
+    return base / name

@@ -1,0 +1,97 @@
+"""Watches, from outside, what a student's process uses."""
+
+import contextlib
+import os
+import time
+from pathlib import Path
+
+import psutil
+
+from ..errors import GraderFault
+
+MAX_THREADS = 64
+MAX_FILES = 2000
+MAX_WRITTEN = 512_000_000
+
+
+class Stopped(Exception):
+    """The process died or must be ended. `kind` is the key of the message that says why."""
+
+    def __init__(self, kind: str, **details: str | float) -> None:
+        self.kind, self.details = kind, details
+
+
+class Meter:
+    def __init__(self, pid: int, scratch: Path, given_files: int) -> None:
+        self._process = psutil.Process(pid)
+        self._scratch, self._max_files = scratch, given_files + MAX_FILES
+        self._inspected = time.monotonic()
+
+    def begin(self, cpu_limit: float, wait_limit: float) -> None:
+        """Start the clocks for one request."""
+        self._cpu_limit, self._wait_limit = cpu_limit, wait_limit
+        self._cpu_at_start = self._cpu = self._cpu_time()
+        self._waited = self._elapsed = 0.0
+
+    @property
+    def used(self) -> float:
+        """The CPU and waiting time of the request, as of the last tick."""
+        return self._cpu - self._cpu_at_start + self._waited
+
+    def tick(self, seconds: float) -> None:
+        """Account for `seconds` without a reply, and raise Stopped past a limit.
+
+        Time in the queue for a processor counts as neither CPU nor waiting, so load changes no grade.
+        """
+        status = self._process.status()
+        if status == psutil.STATUS_ZOMBIE:
+            raise Stopped("crashed")
+        before, self._cpu = self._cpu, self._cpu_time()
+        self._elapsed += seconds
+        if status not in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP):
+            self._waited += max(0.0, seconds - (self._cpu - before))
+        if self._cpu - self._cpu_at_start > self._cpu_limit:
+            raise Stopped("out_of_time", limit=self._cpu_limit)
+        if self._waited > self._wait_limit:
+            raise Stopped("waited", limit=self._wait_limit)
+        if self._elapsed > 100 * self._cpu_limit + self._wait_limit + 60:
+            raise GraderFault("this machine was too busy to run the submission; grade again")
+        self.inspect()
+
+    def inspect(self) -> None:
+        """Check threads and disk use, a few dozen times a second at most."""
+        if time.monotonic() - self._inspected < 0.02:
+            return
+        self._inspected = time.monotonic()
+        if self._process.num_threads() > MAX_THREADS:
+            raise Stopped("too_many_threads", limit=MAX_THREADS)
+        if self._written() > MAX_WRITTEN or self._has_too_many_files():
+            raise Stopped("disk", limit=MAX_WRITTEN // 10**6, files=MAX_FILES)
+
+    def _cpu_time(self) -> float:
+        with contextlib.suppress(psutil.ZombieProcess):
+            return float(sum(self._process.cpu_times()[:2]))
+        raise Stopped("crashed")
+
+    def _written(self) -> int:
+        """A bound on the disk it has filled, deleted files included: any write may begin a new block."""
+        if not hasattr(self._process, "io_counters"):  # macOS, where there is no sandbox either
+            return 0
+        try:
+            counters = self._process.io_counters()
+        except psutil.Error:  # it is exiting; the next tick will see that
+            return 0
+        return int(counters.write_chars + 4096 * counters.write_count)
+
+    def _has_too_many_files(self) -> bool:
+        waiting, found = [str(self._scratch)], 0
+        while waiting and found <= self._max_files:
+            try:
+                entries = list(os.scandir(waiting.pop()))
+                waiting += [entry.path for entry in entries if entry.is_dir(follow_symlinks=False)]
+                found += len(entries)
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            except OSError:  # nested too deeply to count
+                return True
+        return found > self._max_files

@@ -1,0 +1,62 @@
+"""File operations that leave either the old state or the new one, whenever they are interrupted."""
+
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+Files = Mapping[str, bytes]  # contents by relative path, with forward slashes
+
+_CLUTTER = {".ipynb_checkpoints", "__pycache__", "__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini", ".git"}
+
+
+def is_clutter(name: str) -> bool:
+    """Whether a file or folder was made by an editor or an operating system, not by a person."""
+    return name in _CLUTTER or name.startswith("._")
+
+
+def walk(folder: Path, follow_links: bool = False) -> Iterator[tuple[str, Path]]:
+    """The regular files under `folder`, with their relative paths, in a fixed order.
+
+    Links are passed over by default: a student's could point at the solutions.
+    """
+    waiting = [("", folder)]
+    while waiting:
+        prefix, current = waiting.pop()
+        with os.scandir(current) as scan:
+            entries = sorted((e for e in scan if not is_clutter(e.name)), key=lambda e: e.name)
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=follow_links):
+                waiting.append((f"{prefix}{entry.name}/", Path(entry.path)))
+            elif entry.is_file(follow_symlinks=follow_links):
+                yield prefix + entry.name, Path(entry.path)
+
+
+def write_file(path: Path, data: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name("._" + path.name)
+    try:
+        draft.write_bytes(data)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_files(folder: Path, files: Files) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, data in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data)
+
+
+def replace_folder(folder: Path, files: Files, keep_old_as: Path | None = None) -> None:
+    """Write the new folder beside the old one, then swap them. A half-written folder is never in place."""
+    draft, old = folder.with_name(f"._new_{folder.name}"), folder.with_name(f"._old_{folder.name}")
+    for leftover in (draft, old):
+        shutil.rmtree(leftover, ignore_errors=True)
+    write_files(draft, files)
+    if folder.exists():
+        (keep_old_as or old).parent.mkdir(parents=True, exist_ok=True)
+        folder.rename(keep_old_as or old)
+    draft.rename(folder)
+    shutil.rmtree(old, ignore_errors=True)
