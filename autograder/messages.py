@@ -13,12 +13,12 @@ TEXTS = {
     # Why a check failed
     "passed": "Passed. [ko] 통과했습니다.",
     "undefined": "{name} is not defined. [ko] {name}의 정의를 찾을 수 없습니다.",
-    "stub": "{name} is not defined yet: the placeholder{place} is still there."
-    " [ko] {name}의 답이 아직 없습니다. 채워야 할 자리{place}가 그대로 남아 있습니다.",
-    "failed_definition": "{name} is not defined, because its cell failed."
-    " [ko] 셀 실행에 실패해서 {name}의 정의가 만들어지지 않았습니다.",
+    "stub": "{name} is not defined yet: a placeholder is still there{place}."
+    " [ko] {name}의 답이 아직 없습니다. 채워야 할 자리가 그대로 남아 있습니다{place}.",
+    "failed_definition": "{name} is not defined. [ko] {name}의 정의를 실행하지 못했습니다.",
+    "that_cell": "Its cell [ko] 해당 셀",
     "raised": "{name} raised {error}{place}: {text}"
-    " [ko] {name} 실행 중 {error} 오류가 났습니다{place}: {text}",
+    " [ko] {name} 실행 중 오류가 났습니다{place}. {error}: {text}",
     "out_of_time": "{name} ran out of time{place}: the limit is {limit:g} s of CPU time."
     " [ko] {name} 실행이 제한 시간(CPU 시간 {limit:g}초)을 넘겼습니다{place}.",
     "waited": "{name} ran out of time{place}: it slept or waited for more than {limit:g} s."
@@ -37,17 +37,20 @@ TEXTS = {
     "not_function": "{name} has the wrong type: it should be a function."
     " [ko] {name}의 자료형이 틀렸습니다. 함수여야 합니다.",
     "wrong_type": "{name} gave the wrong type: {got}, where numbers are due."
-    " [ko] {name}의 결과는 수여야 하는데 자료형이 {got}입니다.",
+    " [ko] {name}의 결과는 숫자여야 하는데 {got}입니다.",
     "wrong_shape": "{name} gave the wrong shape: {got}, where {wanted} is due."
     " [ko] {name}의 결과 모양이 틀렸습니다. 필요한 모양은 {wanted}, 받은 모양은 {got}입니다.",
     "not_finite": "{name} gave a result that is not finite: it holds NaN or infinity."
     " [ko] {name}의 결과에 NaN이나 무한대가 들어 있습니다.",
     "off": "{name} is off by between {low} and {high}; the tolerance is {tolerance}."
-    " [ko] {name}의 오차가 {low} 이상 {high} 미만입니다. 허용 오차는 {tolerance}입니다.",
+    " [ko] {name}의 결과가 정답과 {low} 이상 {high} 미만만큼 다릅니다(허용 오차 {tolerance}).",
+    "inexact": "{name} is off by between {low} and {high}; it must be exact."
+    " [ko] {name}의 결과가 정답과 {low} 이상 {high} 미만만큼 다릅니다. 정확히 일치해야 합니다.",
     "did_not_raise": "{name} should have raised {error}. [ko] {name} 호출에서 {error} 오류가 나야 합니다.",
     "assertion": "{name} did not give the expected result. [ko] {name}의 결과가 기대한 것과 다릅니다.",
     "told": "{words} [ko] {words}",
-    "place": "(cell {cell}, line {line}) [ko] ({cell}번 셀 {line}번째 줄)",
+    "place": "(cell {cell}, line {line}) [ko] (위에서 {cell}번째 셀의 {line}번째 줄)",
+    "hint": "Hint: [ko] 힌트:",
     "no_response": "No response. [ko] 답안이 없습니다.",
     "awaiting": "Waiting for manual grading. [ko] 조교의 채점을 기다리고 있습니다.",
     "by_hand": "Graded by hand. [ko] 조교가 직접 채점했습니다.",
@@ -60,7 +63,7 @@ TEXTS = {
     " [ko] {file} 파일이 손상되었거나 UTF-8이 아닌 인코딩으로 저장되었습니다.",
     "not_notebook": "{file} is not a Jupyter notebook. [ko] {file} 파일은 주피터 노트북이 아닙니다.",
     "no_cells": "{file} has no cells. [ko] {file} 파일에 셀이 하나도 없습니다.",
-    "damaged_cell": "Cell {cell} of {file} is damaged. [ko] {file} 파일의 {cell}번 셀이 손상되었습니다.",
+    "damaged_cell": "Cell {cell} of {file} is damaged. [ko] {file} 파일의 {cell}번째 셀이 손상되었습니다.",
     "too_many_cells": "{file} has more than {limit} cells. [ko] {file} 파일의 셀이 {limit}개를 넘습니다.",
     "too_much_code": "{file} has more than {limit} characters of code."
     " [ko] {file} 파일의 코드가 {limit}자를 넘습니다.",
@@ -77,7 +80,7 @@ TEXTS = {
     "tied": "Several different notebooks answer equally much; {file} was graded. Not graded: {others}."
     " [ko] 답의 수가 같은 노트북이 여러 개여서 {file} 파일을 채점했습니다. 채점하지 않은 파일: {others}.",
     "revived": "Cell {cell} is not a code cell, but holds an answer and was run."
-    " [ko] {cell}번 셀은 코드 셀이 아니지만 답이 들어 있어 실행했습니다.",
+    " [ko] {cell}번째 셀은 코드 셀이 아니지만 답이 들어 있어 실행했습니다.",
 }
 
 
@@ -92,10 +95,11 @@ class Message:
             details["place"] = " " * (language == "en") + pick(TEXTS["place"], language).format(**details)
         if "words" in details:
             details["words"] = pick(details["words"], language)
-        text = pick(TEXTS[self.kind], language).format(**details).rstrip(": ")
-        if defining := details.get("defining"):
-            return Message("failed_definition", {"name": defining}).text(language) + " " + text
-        return text
+        opening = ""
+        if details.get("defining"):  # the rest is about the cell that should have defined the name
+            opening = pick(TEXTS["failed_definition"], language).format(**details) + " "
+            details["name"] = pick(TEXTS["that_cell"], language)
+        return opening + pick(TEXTS[self.kind], language).format(**details).rstrip(": ")
 
 
 def printable(text: str, limit: int | None = None) -> str:

@@ -18,9 +18,8 @@ def naive_inverse(C: ArrayLike) -> Array:
         raise ValueError("C is singular: some spin is constant or is determined by the others")
     if spectrum[0] < 0:
         raise ValueError("C is not positive definite, so it is no covariance matrix")
-    J: Array = -np.linalg.inv(C).astype(float)
-    np.fill_diagonal(J, 0)
-    return (J + J.T) / 2
+    precision = np.linalg.inv(C)
+    return np.where(np.eye(len(C), dtype=bool), 0, -(precision + precision.T) / 2)
 
 
 def tap_inverse(m: ArrayLike, C: ArrayLike) -> Array:
@@ -34,7 +33,7 @@ def tap_inverse(m: ArrayLike, C: ArrayLike) -> Array:
             f"no real TAP coupling for the pair ({i}, {j}): "
             f"the discriminant is negative ({discriminant[i, j]:.3f})"
         )
-    return 2 * naive / (1 + np.sqrt(discriminant))
+    return np.asarray(2 * naive / (1 + np.sqrt(discriminant)))
 
 
 def maximum_likelihood_inverse(m: ArrayLike, C: ArrayLike) -> tuple[Array, Array]:

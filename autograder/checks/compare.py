@@ -110,11 +110,16 @@ def assert_close(
     worst = int(np.nan_to_num(ratios, nan=np.inf).argmax())
     now.margin = max(now.margin, float(ratios[worst]))
     if (error > tolerance).any():
+        relative = bool(rtol and not atol and wanted[worst])
+        size = (
+            _decade(100 * rtol * min(float(ratios[worst]), 1e300), "%") if relative else _decade(error[worst])
+        )
+        allowed = " + ".join([f"{atol:g}"] * bool(atol) + [f"{100 * rtol:g}%"] * bool(rtol))
         miss = Failed(
-            "off",
+            "off" if allowed else "inexact",
             WrongValue(now.steps, array, tolerance),
-            **_decade(error[worst]),
-            tolerance=" + ".join([f"{atol:g}"] * bool(atol or not rtol) + [f"{100 * rtol:g}%"] * bool(rtol)),
+            **size,
+            tolerance=allowed,
         )
         now.first_miss = now.first_miss or miss
         if not now.measuring:
@@ -163,9 +168,9 @@ def _is_finite(array: NDArray[Any]) -> bool:
     return bool(np.isfinite(_floats(array)).all())
 
 
-def _decade(error: float | Fraction) -> dict[str, str]:
+def _decade(error: float | Fraction, unit: str = "") -> dict[str, str]:
     """The powers of ten on either side: the error itself would give the expected value away."""
     ratio = Fraction(1e308 if error == math.inf else error)
     power = math.floor(math.log10(ratio.numerator) - math.log10(ratio.denominator) + 1e-12)
     low, high = (f"{10.0**p:g}" if -5 < p < 6 else f"1e{p}" for p in (power, power + 1))
-    return {"low": low, "high": high}
+    return {"low": low + unit, "high": high + unit}

@@ -125,12 +125,14 @@ class Checks:
         points = marker.args[0] if marker and len(marker.args) == 1 else None
         if not (isinstance(test, pytest.Function) and isinstance(points, int | float) and 0 <= points < 1e9):
             raise Refusal(f"{test.name} needs its points: put @pytest.mark.points(1) above it")
-        name = re.sub(r"[^A-Za-z0-9_-]+", "_", test.name.removeprefix("test_")).strip("_")
-        if not name or self._tests.setdefault(name, test) is not test:
+        name = re.sub(r"[^A-Za-z0-9_-]+", "_", test.name).strip("_")
+        if self._tests.setdefault(name, test) is not test:
             raise Refusal(
                 f"{test.name} needs a name that differs from the others in its ASCII letters or digits"
             )
-        title = " ".join((inspect.getdoc(test.function) or name.replace("_", " ")).split())
+        title = " ".join(
+            (inspect.getdoc(test.function) or name.removeprefix("test_").replace("_", " ")).split()
+        )
         about = re.findall(r"\bstudent\.(\w+)", inspect.getsource(test.function))
         self.items.append(Item(name, title, float(points), about=tuple(about)))
 

@@ -55,22 +55,22 @@ class Session:
             if self._spent > max(_GIVE_UP_AFTER * limit, 60):
                 raise Unreadable("never_finished", file=self._name, limit=int(self._spent))
             place = {"cell": step.cell, "line": statement.line if step.cell else 0}
-            if statement.is_stub and statement.binds <= self._assignment.answers:
-                for name in statement.binds:
-                    self._causes.setdefault(name, Message("stub", {**place, "name": name}))
-                continue
+            # A stub never replaces an answer, wherever that was written.
+            stubbed = sorted(statement.binds & self._assignment.answers) if statement.is_stub else []
+            for name in stubbed:
+                self._causes.setdefault(name, Message("stub", place))
             if statement.syntax_error:
                 text = printable(statement.syntax_error, 200)
                 outcome = Message("raised", {"error": "SyntaxError", "text": text})
             else:
                 hurry = self._spent > _HURRY_AFTER * limit
                 seconds = self._allowed.setdefault(index, max(limit / 30, min(limit, 1)) if hurry else limit)
-                outcome = self._ask(process, ["run", step.cell, statement.line, statement.code], seconds)
+                request = ["run", step.cell, statement.line, statement.code, *stubbed]
+                outcome = self._ask(process, request, seconds)
                 self._spent += process.meter.used
             if isinstance(outcome, Message):
                 for name in statement.binds:
-                    details = {**place, **outcome.details, "name": name, "defining": name}
-                    self._causes[name] = Message(outcome.kind, details)
+                    self._causes[name] = Message(outcome.kind, {**place, **outcome.details, "defining": True})
                 if not self._process:
                     del self._steps[index]
 
@@ -83,8 +83,11 @@ class Session:
         if outcome.kind == "function":
             self.functions.add(name)
             return getattr(Student(self), name)
+        cause = self._causes.get(name, outcome)
         if outcome.kind == "undefined":
-            outcome = self._causes.get(name, outcome)
+            outcome = cause
+        elif outcome.details.get("error") == "NotImplementedError":  # its own stub, or one that it calls
+            outcome = cause if "defining" in cause.details else Message("stub", outcome.details)
         raise Failed(outcome.kind, None, **outcome.details)
 
     def _ask(self, process: Process, request: list[object], seconds: float) -> Any:

@@ -131,7 +131,10 @@ class Assignment:
     def fingerprint(self) -> str:
         """Changes whenever a result might. Merely running the master in Jupyter does not change it."""
         roles = ("grade_id", "grade", "solution", "task", "points")
-        cells = [(c.kind, c.source, c.tags, [c.nbgrader.get(key) for key in roles]) for c in self.master]
+        try:
+            cells = [(c.kind, c.source, c.tags, [c.nbgrader.get(key) for key in roles]) for c in self.master]
+        except Refusal:  # grading will report it
+            return digest(self.files)
         limits = [float(value) for value in vars(self.limits).values()]
         return digest({**self.files, self.master_path: ascii((cells, self.seed, limits)).encode()})
 

@@ -13,11 +13,11 @@ _MOMENT = re.compile(
 )
 
 
-def parse_moment(text: str | datetime, zone: tzinfo) -> datetime:
+def parse_moment(written: object, zone: tzinfo) -> datetime:
     """A year-first date as a UTC time. It lies in `zone` unless it names another; a day means its end."""
-    if isinstance(text, datetime):
-        return text.replace(tzinfo=text.tzinfo or zone).astimezone(UTC)
-    match = _MOMENT.fullmatch(text.strip())
+    if isinstance(written, datetime):
+        return written.replace(tzinfo=written.tzinfo or zone).astimezone(UTC)
+    match = _MOMENT.fullmatch(text := str(written).strip())
     if not match:
         raise ValueError(f"cannot read {text[:60]!r} as a time; write it as 2027-03-15 23:59")
     year, month, day, hour, minute, second, fraction, named = match.groups()

@@ -104,7 +104,7 @@ def _read_settings(path: Path) -> Settings:
         exec(compile(path.read_bytes(), CONFIG, "exec"), namespace)
     except Exception as error:
         lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == CONFIG]
-        line = lines[-1] if lines else int(getattr(error, "lineno", 0) or 1)
+        line = (error.lineno if isinstance(error, SyntaxError) else lines[-1]) or 1
         text = b"".join(path.read_bytes().splitlines()[line - 1 : line]).decode(errors="replace").strip()
         raise Refusal(f"{CONFIG}, line {line}: {type(error).__name__}: {error}\n    {text}") from None
     given = {
@@ -116,7 +116,7 @@ def _read_settings(path: Path) -> Settings:
         settings = TypeAdapter(Settings).validate_python(given)
     except ValidationError as invalid:
         problem = invalid.errors()[0]
-        setting = ".".join(str(part) for part in problem["loc"] if part not in ("str", "[key]"))
+        setting = ".".join(str(part) for part in problem["loc"] if part != "[key]")
         advice = f"{problem['msg'].replace(' or an instance of', ' for')}, not {problem['input']!r}"
         if problem["type"] == "unexpected_keyword_argument":
             close = difflib.get_close_matches(setting.lower(), [f.name for f in fields(Settings)], 1)

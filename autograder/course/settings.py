@@ -1,7 +1,6 @@
 """The settings that course_config.py may hold, with their defaults and bounds."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
 from typing import Annotated, Literal
 
 from annotated_types import Ge, Gt, Le, Predicate
@@ -29,8 +28,10 @@ class LatePolicy:
 
 @dataclass(frozen=True)
 class Schedule:
-    due: str | datetime | None = None
-    extensions: dict[str, str | datetime] = field(default_factory=dict)
+    """Times are kept as written, for `parse_moment`: pydantic would take 20270304 for seconds since 1970."""
+
+    due: object = None
+    extensions: dict[str, object] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

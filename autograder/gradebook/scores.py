@@ -124,7 +124,8 @@ def manual_work(db: Database, name: str) -> defaultdict[str, ManualWork]:
     def entered(table: str, columns: str, condition: str) -> Iterable[tuple[str, ...]]:
         return db.execute(
             f"SELECT student_id, cell.name, {columns} FROM {table} CROSS JOIN {_COPIES} "
-            f"JOIN base_cell AS cell WHERE copy.id = {table}.notebook_id AND cell.id = cell_id AND {condition}",
+            f"JOIN base_cell AS cell WHERE copy.id = {table}.notebook_id "
+            f"AND cell.id = cell_id AND {condition}",
             {"name": name},
         )
 
@@ -152,7 +153,8 @@ def set_override(db: Database, name: str, student: str, item: str, override: Ove
     """Set or clear an override. One item's is nbgrader's manual score; false if it has no such row."""
     if item != WHOLE:
         changed = db.execute(
-            "UPDATE grade SET manual_score = :score, needs_manual_grade = coalesce(:score, auto_score) IS NULL "
+            "UPDATE grade SET manual_score = :score, "
+            "needs_manual_grade = coalesce(:score, auto_score) IS NULL "
             f"WHERE (cell_id, notebook_id) IN (SELECT cell.id, copy.id FROM {_COPIES} {_THEIR_CELLS} "
             "AND cell.name = :item)",
             {"name": name, "student": student, "item": item, "score": override and override.score},

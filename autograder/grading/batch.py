@@ -10,7 +10,6 @@ from ..course.assignment import Assignment
 from ..course.deadlines import due_date
 from ..course.folder import Course
 from ..course.submission import TIMESTAMP, Submission, format_timestamp, survey
-from ..errors import Refusal
 from ..gradebook import scores
 from ..gradebook.database import Database, open_gradebook
 from ..gradebook.scores import Stored
@@ -30,11 +29,10 @@ class Summary:
     graded: dict[str, int] = field(default_factory=dict)  # how many submissions were run, by assignment
     moved: list[tuple[str, str, float, float]] = field(default_factory=list)  # assignment, student, old, new
     standings: list[Standing] = field(default_factory=list)
-    faults: list[str] = field(default_factory=list)  # assignments that could not be opened
 
     @property
     def failed(self) -> bool:
-        return bool(self.faults) or any(s.status == "grader_error" for s in self.standings)
+        return any(s.status == "grader_error" for s in self.standings)
 
 
 @dataclass(frozen=True)
@@ -50,14 +48,8 @@ class Batch:
         summary = Summary()
         with self.course.lock(), open_gradebook(self.course) as db:
             for assignment in map(self.course.assignment, self.course.names(names)):
-                submissions = survey(self.course, assignment.name)
-                try:
-                    assignment.fingerprint  # noqa: B018 (it reads the master)
-                except Refusal as refusal:
-                    summary.faults.append(f"{assignment.name}: {refusal}")
-                else:
-                    if submissions:
-                        self._grade_assignment(db, assignment, submissions, summary)
+                if submissions := survey(self.course, assignment.name):
+                    self._grade_assignment(db, assignment, submissions, summary)
         return summary
 
     def _grade_assignment(

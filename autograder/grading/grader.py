@@ -113,9 +113,10 @@ class Grader:
             raise GraderFault(str(unreadable)) from None
 
     def _marks(self, outcomes: dict[str, Outcome]) -> tuple[Mark, ...]:
-        return tuple(self._mark(item, outcomes[item.id]) for item in self._checks.items)
+        return tuple(self._mark(item, outcomes) for item in self._checks.items)
 
-    def _mark(self, item: Item, outcome: Outcome) -> Mark:
+    def _mark(self, item: Item, outcomes: dict[str, Outcome]) -> Mark:
+        outcome = outcomes[item.id]
         mark = Mark(item.id, item.points, Message("passed"), margin=outcome.margin, names=outcome.names)
         if not outcome.failure:
             return mark
@@ -124,8 +125,10 @@ class Grader:
             return mark
         for example in self._hinted:
             if example.binds & {*outcome.names}:
-                known = self._mistake(example).get(item.id)
-                if known and known.failure and known.failure.seen and seen.resembles(known.failure.seen):
+                failed = {name: o.failure for name, o in self._mistake(example).items() if o.failure}
+                known = failed[item.id].seen if item.id in failed else None
+                # A student who passes a check that the mistake fails has not made that mistake.
+                if known and seen.resembles(known) and all(outcomes[name].failure for name in failed):
                     return replace(mark, mistake=example.name, hint=example.hint)
         return replace(mark, signature=hashlib.sha256(seen.rounded().encode()).hexdigest()[:12])
 

@@ -34,7 +34,8 @@ class Mark:
     names: tuple[str, ...] = ()  # the answers that the check asked for
 
     def explain(self, language: str) -> str:
-        return f"{self.message.text(language)} {pick(self.hint, language)}".strip()
+        hint = f" {Message('hint').text(language)} {pick(self.hint, language)}" if self.hint else ""
+        return self.message.text(language) + hint
 
 
 @dataclass(frozen=True)

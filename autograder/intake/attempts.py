@@ -121,8 +121,8 @@ def from_exchange(inbound: Path, assignment: str, zone: tzinfo) -> Iterator[Atte
         if not found or folder.is_symlink() or not folder.is_dir():
             continue
         attempt = Attempt(Receipt("exchange"), [("id", student)], student)
+        members = list_download(folder)
         try:
-            members = list_download(folder, keep_name=True)
             attempt.time = parse_moment(re.sub(r"\+[\w-]{12}$", "", rest), zone)
             attempt.owner = folder.owner()
         except KeyError:  # an account without a name
@@ -130,9 +130,8 @@ def from_exchange(inbound: Path, assignment: str, zone: tzinfo) -> Iterator[Atte
         except ValueError:  # not made by nbgrader, so a TA decides
             attempt.keys, attempt.sure_id = [], ""
         for member in members:
-            name = member.path.partition("/")[2]
-            if name == SECRET and member.size < 1000:
+            if member.path == SECRET and member.size < 1000:
                 attempt.secret = member.read()
-            elif name != TIMESTAMP:
-                attempt.members.append((name, member))
+            elif member.path != TIMESTAMP:
+                attempt.members.append((member.path, member))
         yield attempt

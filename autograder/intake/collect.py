@@ -44,7 +44,7 @@ def collect(course: Course, assignment: str, path: Path | None, student: str | N
     zone = parse_zone(course.settings.timezone)
     inbound = course.exchange / course.settings.course_id / "inbound"
     if path:
-        members = list_download(path, keep_name=student is not None)
+        members = list_download(path)
         if not members:
             raise Refusal(f"{path} holds no files.")
         attempts = list(from_download(members, assignment, zone))

@@ -29,12 +29,11 @@ class Member:
     read: Callable[[], bytes]
 
 
-def list_download(path: Path, keep_name: bool = False) -> list[Member]:
-    """A zip's or a folder's files, or the one file. With `keep_name`, paths begin with the folder's name."""
+def list_download(path: Path) -> list[Member]:
+    """A zip's or a folder's files, or the one file."""
     if path.is_dir():
-        prefix = f"{path.resolve().name}/" if keep_name else ""
-        members = [_from_file(prefix + name, file) for name, file in walk(path)]
-    elif path.suffix.lower() == ".zip" and not keep_name:
+        members = [_from_file(name, file) for name, file in walk(path)]
+    elif path.suffix.lower() == ".zip":
         path.stat()
         try:
             members = _from_zip(zipfile.ZipFile(path))

@@ -113,7 +113,7 @@ def score_table(standings: Sequence[Standing], per_check: bool) -> str:
 
 
 def show_summary(course: Course, summary: Summary) -> None:
-    attention = list(summary.faults)
+    attention = []
     for name, count in summary.graded.items():
         own = [standing for standing in summary.standings if standing.assignment == name]
         statuses = ", ".join(f"{n} {status}" for status, n in Counter(s.status for s in own).most_common())
@@ -130,7 +130,7 @@ def show_summary(course: Course, summary: Summary) -> None:
             attention.append(
                 f"{name}: course_config.py gives extensions to unknown students: {some(unknown)}"
             )
-    if not summary.graded and not summary.faults:
+    if not summary.graded:
         say("Nothing to grade: submitted/STUDENT/ASSIGNMENT/ holds no submissions. See `spingrade collect`.")
     if summary.moved:
         say("", "Scores that moved:")

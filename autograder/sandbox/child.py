@@ -74,7 +74,9 @@ def serve(shell: Shell, requests: int, replies: int) -> None:
 def _perform(shell: Shell, request: list[Any]) -> list[Any]:
     namespace = shell.user_ns
     match request:
-        case ["run", cell, line, code]:
+        case ["run", _, _, _, *unless_defined] if any(name in namespace for name in unless_defined):
+            pass
+        case ["run", cell, line, code, *_]:
             lazy = namespace.get("annotations") is __future__.annotations
             flags = __future__.annotations.compiler_flag if lazy else 0
             exec(compile("\n" * (line - 1) + code, f"<cell {cell}>", "exec", flags, True), namespace)

@@ -39,7 +39,7 @@ def joint_table(agree):
 
 # %% wrong: multiplies the marginals
 # This multiplies each coin's own probabilities, which holds only for independent coins.
-# [ko] 동전마다의 확률을 곱했습니다. 이 계산은 두 동전이 독립일 때만 맞습니다.
+# [ko] 각 동전의 확률을 곱했습니다. 이 계산은 두 동전이 독립일 때만 맞습니다.
 def joint_table(agree):
     return np.outer([0.5, 0.5], [0.5, 0.5])
 

@@ -97,7 +97,7 @@ def coupling_from_samples(samples):
 
 # %% wrong: stops at the pair mean
 # This is the pair mean itself. K is the coupling that produces it.
-# [ko] 짝의 평균 그 자체입니다. K는 그 평균을 만들어 내는 결합입니다.
+# [ko] 지금 답은 짝의 평균 그 자체입니다. K는 그 평균을 만들어 내는 결합입니다.
 def coupling_from_samples(samples):
     return np.mean(samples[:, 0] * samples[:, 1])
 
@@ -163,14 +163,14 @@ def p_both_pairwise(K):
 
 # %% wrong: two states in Z
 # This is the probability that the labels agree, which includes both being absent.
-# [ko] 두 라벨이 일치할 확률입니다. 여기에는 둘 다 빠진 경우도 들어 있습니다.
+# [ko] 지금 답은 두 라벨이 일치할 확률입니다. 여기에는 둘 다 빠진 경우도 들어 있습니다.
 def p_both_pairwise(K):
     return np.exp(K) / (np.exp(K) + np.exp(-K))
 
 
 # %% wrong: one sigmoid per label
 # A product of one factor per label cannot describe coupled labels. Sum Z over the four states.
-# [ko] 라벨마다의 인수를 곱해서는 결합한 라벨을 나타낼 수 없습니다. 네 상태를 더해 Z를 구하세요.
+# [ko] 라벨마다 따로 구한 확률을 곱해서는 결합한 라벨을 나타낼 수 없습니다. 네 상태를 더해 Z를 구하세요.
 def p_both_pairwise(K):
     return (1 / (1 + np.exp(-K))) ** 2
 
@@ -232,14 +232,14 @@ def z_terms(n, pairwise):
 
 # %% wrong: one term per label
 # Each label's factor is a sum of two terms.
-# [ko] 라벨 하나의 인수는 두 항의 합입니다.
+# [ko] 라벨마다 지수함수가 두 개씩 있습니다.
 def z_terms(n, pairwise):
     return 2**n if pairwise else n
 
 
 # %% wrong: overflows numpy's integers
 # numpy's integers overflow past 63 bits. Use Python's own.
-# [ko] numpy 정수는 63비트를 넘으면 넘칩니다. 파이썬 정수를 쓰세요.
+# [ko] numpy 정수는 63비트를 넘으면 오버플로가 납니다. 파이썬 정수를 쓰세요.
 def z_terms(n, pairwise):
     return np.power(2, n) if pairwise else 2 * n
 
@@ -263,7 +263,7 @@ label_pair_mean = 0.8808
 multiplier_K = np.arctanh(0.7616)
 # %% wrong: loses the half
 # This is the log odds of agreement, which is not quite K.
-# [ko] 일치할 확률의 로그 오즈입니다. K와는 인수 하나만큼 다릅니다.
+# [ko] 일치할 확률의 로그 오즈입니다. K와는 상수배만큼 다릅니다.
 multiplier_K = np.log(0.8808 / 0.1192)
 # %% wrong: one sigmoid per label
 # This still treats the labels as independent. The coupling must raise it.
@@ -275,7 +275,7 @@ p_both_with_pair = 0.5 * 0.5
 p_both_with_pair = 0.8808
 # %% wrong: one term per label
 # Each label's factor is a sum of two terms.
-# [ko] 라벨 하나의 인수는 두 항의 합입니다.
+# [ko] 라벨마다 지수함수가 두 개씩 있습니다.
 terms_means_only = 1000
 # %% correct: four significant digits
 terms_with_pairs = 1.072e301

@@ -57,7 +57,7 @@ def test_terms_without_couplings(student, rng):
 @pytest.mark.points(1)
 def test_terms_with_couplings(student, rng):
     """The terms in Z with couplings, for few labels and for hundreds
-    [ko] 결합이 있을 때 항의 수: 라벨이 몇 개일 때와 수백 개일 때"""
+    [ko] 결합이 있을 때 항의 수(라벨이 적을 때와 수백 개일 때)"""
     for n in rng.integers([7, 100], [20, 1000]).tolist():
         assert_close(student.z_terms(n, True), source_core.z_terms(n, True), rtol=1e-9)
 

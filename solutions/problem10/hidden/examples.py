@@ -33,7 +33,7 @@ def echo(friends, mixing, message):
 
 # %% wrong: one friend's share
 # This is what one friend sends back. Every friend does so.
-# [ko] 친구 한 명이 돌려보내는 몫입니다. 모든 친구가 그만큼씩 돌려보냅니다.
+# [ko] 지금 답은 친구 한 명이 돌려보내는 몫입니다. 모든 친구가 그만큼씩 돌려보냅니다.
 def echo(friends, mixing, message):
     return mixing * message
 
@@ -168,7 +168,7 @@ def onsager_term(J, m, beta):
 
 # %% wrong: forgets beta
 # The factor β is missing.
-# [ko] 인수 β가 빠졌습니다.
+# [ko] β를 곱하는 것이 빠졌습니다.
 def onsager_term(J, m, beta):
     return m * (J**2 @ (1 - m**2))
 

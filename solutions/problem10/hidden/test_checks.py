@@ -15,10 +15,10 @@ def chats(rng):
     ]
 
 
-def check_onsager_term(student, rng, n, beta):
+def compare_reaction(onsager_term, rng, n, beta):
     J = source_core.random_couplings(n, rng)
     m = rng.uniform(0.2, 0.9, n) * rng.choice([-1, 1], n)
-    assert_close(student.onsager_term(J, m, beta), source_core.onsager_term(J, m, beta), atol=COMPUTED)
+    assert_close(onsager_term(J, m, beta), source_core.onsager_term(J, m, beta), atol=COMPUTED)
 
 
 @pytest.mark.points(2)
@@ -50,12 +50,12 @@ def test_echo_of_1000(student):
 
 @pytest.mark.points(2)
 def test_onsager_term_few_spins(student, rng):
-    """The reaction term of a few spins [ko] 스핀이 몇 개일 때의 반작용 항"""
+    """The reaction term of a few spins [ko] 스핀이 적을 때의 반작용 항"""
     for n in (7, 4):
-        check_onsager_term(student, rng, n, rng.uniform(0.4, 0.7))
+        compare_reaction(student.onsager_term, rng, n, rng.uniform(0.4, 0.7))
 
 
 @pytest.mark.points(2)
 def test_onsager_term_many_spins(student, rng):
     """The reaction term of many spins, at a lower temperature [ko] 스핀이 많고 온도가 낮을 때의 반작용 항"""
-    check_onsager_term(student, rng, 40, rng.uniform(1.3, 1.8))
+    compare_reaction(student.onsager_term, rng, 40, rng.uniform(1.3, 1.8))

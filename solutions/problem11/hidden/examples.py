@@ -192,7 +192,7 @@ def mean_field(J, b, beta, tap, iters=3000):
 
 # %% wrong: leaves out the reaction term
 # This is the naive answer: the reaction term is missing.
-# [ko] 순진한 평균장의 답입니다. 반작용 항이 빠졌습니다.
+# [ko] 지금 답은 순진한 평균장의 답입니다. 반작용 항이 빠졌습니다.
 def mean_field(J, b, beta, tap, iters=3000):
     m = np.zeros(len(b))
     for _ in range(min(iters, 300)):
@@ -388,7 +388,7 @@ def naive_inverse(C):
 
 # %% wrong: inverts entry by entry
 # 1 / C inverts each entry. You need the inverse of the matrix.
-# [ko] 1 / C는 원소마다의 역수입니다. 역행렬이 필요합니다.
+# [ko] 1 / C는 각 원소의 역수입니다. 역행렬이 필요합니다.
 def naive_inverse(C):
     return -1 / C * (1 - np.eye(len(C)))
 
@@ -439,7 +439,7 @@ def tap_inverse(m, C):
 
 # %% wrong: stops at the naive answer
 # This is the naive answer: the TAP correction is missing.
-# [ko] 순진한 평균장의 답입니다. TAP 보정이 빠졌습니다.
+# [ko] 지금 답은 순진한 평균장의 답입니다. TAP 보정이 빠졌습니다.
 def tap_inverse(m, C):
     return -np.linalg.inv(C) * (1 - np.eye(len(m)))
 
@@ -456,7 +456,7 @@ def tap_inverse(m, C):
 
 # %% wrong: divides by the magnetisations
 # This form of the root divides by m_i m_j, and fails when one is zero. Use the form in the notebook.
-# [ko] 이 꼴은 m_i m_j로 나누므로 하나가 0이면 쓸 수 없습니다. 노트북에 적힌 꼴을 쓰세요.
+# [ko] 작성한 식은 m_i m_j로 나누므로 하나가 0이면 쓸 수 없습니다. 노트북에 적힌 꼴을 쓰세요.
 def tap_inverse(m, C):
     a, p = np.linalg.inv(C), np.outer(m, m)
     J = (np.sqrt(1 - 8 * p * a) - 1) / (4 * p)
@@ -515,7 +515,7 @@ neuron_J_naive = -np.linalg.inv(0.512 + 0.488 * np.eye(5))[0, 1]
 neuron_J_tap = 0.18254
 # %% wrong: stops at the naive answer
 # This is the naive estimate: the TAP correction is missing.
-# [ko] 순진한 평균장의 추정값입니다. TAP 보정이 빠졌습니다.
+# [ko] 지금 답은 순진한 평균장의 추정값입니다. TAP 보정이 빠졌습니다.
 neuron_J_tap = 0.210
 # %% wrong: copies the exact fit
 # This is the maximum-likelihood value. TAP comes near it, but does not reach it.

@@ -86,7 +86,8 @@ def test_tap_cold(student, cases):
 
 @pytest.mark.points(1)
 def test_error_measure(student, rng):
-    """The mean error of systems that are off by different amounts [ko] 틀린 정도가 서로 다른 계들의 평균 오차"""
+    """The mean error of systems that are off by different amounts
+    [ko] 틀린 정도가 서로 다른 계들의 평균 오차"""
     for systems, spins in (4, 9), (7, 3):
         exact = rng.uniform(-0.5, 0.5, (systems, spins))
         approximate = exact + rng.normal(size=exact.shape) * np.geomspace(0.01, 0.3, systems)[:, None]
@@ -108,13 +109,13 @@ def test_tap_error(student, book_errors):
 
 @pytest.mark.points(1)
 def test_naive_couplings(student, cases):
-    """Naive couplings between different spins [ko] 서로 다른 스핀 사이의 순진한 결합 추정"""
+    """Naive couplings between different spins [ko] 순진한 평균장으로 추정한 스핀 사이의 결합"""
     compare(student.naive_inverse, cases["naive inverse"], COMPUTED, off_diagonal=True)
 
 
 @pytest.mark.points(1)
 def test_naive_matrix(student, cases):
-    """The whole naive matrix, with its zero diagonal [ko] 대각 원소 0까지 포함한 순진한 결합 행렬"""
+    """The whole naive matrix, with its zero diagonal [ko] 대각 원소 0까지 포함한 결합 행렬 전체"""
     compare(student.naive_inverse, cases["naive inverse"], COMPUTED)
 
 

@@ -1,0 +1,104 @@
+import contextlib
+import io
+import json
+import shutil
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pytest
+from notebooks import ROOT
+
+from autograder import cli
+from autograder.course.folder import Course
+from autograder.course.settings import Limits
+from autograder.gradebook.database import open_gradebook
+from autograder.grading.pool import LocalPool
+from autograder.grading.results import Job
+from autograder.storage import write_files
+
+QUICK = Limits(call_seconds=0.5, cell_seconds=0.5, wait_seconds=1, memory_mb=256)
+
+
+@dataclass
+class Run:
+    status: int
+    out: str
+    err: str
+
+
+class Desk:
+    """A copy of the course, and a user typing commands in it."""
+
+    def __init__(self, root):
+        self.root = root
+
+    def run(self, *arguments, status=0):
+        out, err = io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True), io.StringIO()
+        with contextlib.chdir(self.root), contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+            run = Run(cli.main([*map(str, arguments)]), out.buffer.getvalue().decode(), err.getvalue())
+        assert run.status == status, run
+        return run
+
+    def scores(self, assignment="problem03"):
+        return {
+            row["student"]: row for row in json.loads(self.run("scores", assignment, "--format=json").out)
+        }
+
+    def totals(self, assignment="problem03"):
+        rows = self.scores(assignment).items()
+        return {student: row["status"] if row["score"] is None else row["score"] for student, row in rows}
+
+    def submit(self, student, content, assignment="problem03", time=None):
+        files = {f"{assignment}.ipynb": content} | ({"timestamp.txt": time.encode()} if time else {})
+        write_files(self.root / "submitted" / student / assignment, files)
+
+    def write(self, name, content):
+        write_files(self.root, {name: content.encode() if isinstance(content, str) else content})
+        return self.root / name
+
+    def append(self, name, text):
+        self.write(name, (self.root / name).read_text() + "\n" + text + "\n")
+
+    def edit(self, name, old, new):
+        text = (self.root / name).read_text()
+        assert old in text
+        self.write(name, text.replace(old, new))
+
+    def configure(self, text):
+        self.append("course_config.py", text)
+
+
+@pytest.fixture(scope="session")
+def template(tmp_path_factory):
+    root = tmp_path_factory.mktemp("template")
+    for name in ("solutions", "assignments", "source_core"):
+        shutil.copytree(ROOT / name, root / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("course_config.py", "nbgrader_config.py"):
+        shutil.copy(ROOT / name, root)
+    with open_gradebook(Course.open(root)):
+        return root
+
+
+@pytest.fixture
+def desk(template, tmp_path):
+    return Desk(Path(shutil.copytree(template, tmp_path / "my course")))
+
+
+@pytest.fixture(scope="session")
+def pool():
+    with LocalPool(Course.open(ROOT), "confined", 1) as pool:
+        yield pool
+
+
+@pytest.fixture(scope="session")
+def grade(pool):
+    """Grades files, or one notebook, through the real sandbox, with short limits."""
+    course = Course.open(ROOT)
+    assignments = {name: replace(course.assignment(name), limits=QUICK) for name in course.names()}
+
+    def grade(files, name="problem03"):
+        return pool.one(
+            assignments[name], Job(files if isinstance(files, dict) else {f"{name}.ipynb": files})
+        )
+
+    return grade

@@ -1,0 +1,66 @@
+"""Builds submissions for the tests. Problem 3 is worth 10 points, of which each function earns 3."""
+
+import io
+import json
+import sys
+import textwrap
+import zipfile
+from functools import cache
+from pathlib import Path
+
+from autograder.course.folder import Course
+from autograder.course.notebook import cell_json
+from autograder.simulation import fill_in
+
+ROOT = Path(__file__).parents[1]
+BIN = Path(sys.executable).parent
+ASSIGNMENTS = ["problem03", "problem04", "problem10", "problem11"]
+WRONG = "def pair_mean(agree):\n    return agree"  # scores 7
+
+
+@cache
+def assignment(name):
+    return Course.open(ROOT).assignment(name)
+
+
+def blank(name="problem03"):
+    return (ROOT / "assignments" / name / f"{name}.ipynb").read_bytes()
+
+
+def solved(*extra, name="problem03"):
+    """The model answer, followed by further cells."""
+    content = fill_in(blank(name), assignment(name), [])
+    return changed(content, lambda cells: cells + [code(source) for source in extra])
+
+
+def code(source):
+    return cell_json("code", textwrap.dedent(source))
+
+
+def pair_mean(body):
+    """A cell that redefines pair_mean."""
+    return "def pair_mean(agree):\n" + textwrap.indent(textwrap.dedent(body).strip("\n"), "    ")
+
+
+def cells_of(content):
+    return [cell | {"source": "".join(cell["source"])} for cell in json.loads(content)["cells"]]
+
+
+def changed(content, change):
+    return json.dumps(json.loads(content) | {"cells": change(cells_of(content))}, ensure_ascii=False).encode()
+
+
+def role(cell, name):
+    return cell["metadata"].get("nbgrader", {}).get(name)
+
+
+def zipped(files):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    return content.getvalue()
+
+
+def failures(result):
+    return [mark.explain("en") for mark in result.marks if not mark.score]

@@ -1,0 +1,130 @@
+"""The formgrader, the explorer and our own pages, in Chromium against a server on loopback."""
+
+import json
+import os
+import shutil
+import subprocess
+import time
+from contextlib import contextmanager
+
+import pytest
+from notebooks import BIN, WRONG, changed, code, solved
+from playwright.sync_api import expect, sync_playwright
+
+from autograder.course.notebook import cell_json
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+pytestmark = pytest.mark.skipif(
+    not CHROMIUM and not os.environ.get("CI"), reason="needs Chromium on the PATH"
+)
+expect.set_options(timeout=90_000)
+
+
+@pytest.fixture
+def page():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=CHROMIUM, args=["--disable-background-networking"]
+        )
+        page = browser.new_page()
+        page.route(lambda url: not url.startswith(("http://127.0.0.1", "file:")), lambda route: route.abort())
+        yield page
+        browser.close()
+
+
+@contextmanager
+def jupyter(folder, private):
+    """Yields a function from a path to its address."""
+    environment = os.environ | {
+        f"JUPYTER_{kind}_DIR": str(private / kind) for kind in ("RUNTIME", "DATA", "CONFIG")
+    }
+    environment |= {f"JUPYTERLAB_{kind}_DIR": str(private / kind) for kind in ("SETTINGS", "WORKSPACES")}
+    options = [
+        "--no-browser",
+        "--allow-root",
+        "--ip=127.0.0.1",
+        "--port=0",
+        "--LabApp.expose_app_in_browser=True",
+    ]
+    options += ["--LabApp.news_url=None", "--LabApp.extension_manager=readonly"]
+    options += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
+    server = subprocess.Popen([BIN / "jupyter-lab", *options], cwd=folder, env=environment)
+    try:
+        for _ in range(600):
+            if list(private.glob("RUNTIME/jpserver-*-open.html")):
+                break
+            time.sleep(0.1)
+        info = json.loads(next(private.glob("RUNTIME/jpserver-*.json")).read_text())
+        yield lambda path: f"http://127.0.0.1:{info['port']}/{path}?token={info['token']}"
+    finally:
+        server.terminate()
+        server.wait(30)
+
+
+def test_the_formgrader(desk, page, tmp_path):
+    attack = "<img src=x onerror='window.hacked=1'><script>window.hacked=1</script>"
+    output = {"output_type": "display_data", "metadata": {}, "data": {"text/html": attack}}
+    hostile = [
+        cell_json("markdown", f"```\n</pre>\n\n{attack}\n\n[link](javascript:window.hacked=1)"),
+        cell_json("raw", attack) | {"metadata": {"raw_mimetype": "text/html"}},
+        code(f"# </pre>{attack}") | {"outputs": [output]},
+        cell_json(
+            "code", f'def joint_table(agree): raise ValueError("{attack}")', f'">{attack}', solution=True
+        ),
+    ]
+    desk.run("roster", desk.write("list.csv", f"ID,First name,Last name\nann,{attack},{attack}\n"))
+    desk.run("release", "problem03")
+    desk.submit("ann", changed(solved(WRONG), lambda cells: cells + hostile))
+    with jupyter(desk.root, tmp_path) as address:
+        page.goto(address("lab"))  # which logs in
+        page.goto(address("formgrader/manage_submissions/problem03"))
+        page.locator("td.autograde a").click()
+        expect(page.get_by_text("Successfully autograded")).to_be_visible()
+        assert desk.totals() == {"ann": 4}
+        assert page.evaluate("window.hacked") is None
+
+        page.goto(address("formgrader/gradebook/problem03/problem03"))
+        page.get_by_text("Submission #1").click()
+        expect(page.locator("input#test_p_both_heads")).to_have_attribute("placeholder", "2")
+        expect(page.get_by_text("their product is -1").first).to_be_visible()
+        for field, text in (
+            ("input#test_pair_mean_mostly_agreeing", "1.5"),
+            ("textarea#pair_mean-comment", "Close."),
+        ):
+            with page.expect_response(lambda response: response.request.method == "PUT"):
+                page.locator(field).fill(text)
+                page.locator(field).blur()
+        assert page.evaluate("window.hacked") is None
+        assert page.locator("a[href^='javascript:w']").count() == 0
+        page.screenshot(path=tmp_path / "formgrader.png", full_page=True)
+    desk.run("grade", "--force")
+    assert (desk.totals(), desk.scores()["ann"]["comments"]) == ({"ann": 5.5}, {"pair_mean": "Close."})
+
+
+def test_the_explorer(page, tmp_path):
+    def up_to_the_explorer(cells):
+        return cells[: next(n for n, cell in enumerate(cells) if "def open_explorer" in cell["source"]) + 1]
+
+    (tmp_path / "lesson.ipynb").write_bytes(changed(solved(name="problem11"), up_to_the_explorer))
+    with jupyter(tmp_path, tmp_path) as address:
+        page.goto(address("lab/tree/lesson.ipynb"))
+        expect(page.get_by_text("| Idle")).to_be_visible()
+        page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
+        readout = page.locator(".widget-label", has_text="Mean error")
+        expect(readout).to_be_visible()
+        assert "0.191" not in readout.inner_text()
+        page.get_by_role("button", name="Load Problem 11").click()
+        expect(readout).to_have_text("Mean error: naive 0.191, TAP 0.018")
+        page.screenshot(path=tmp_path / "explorer.png")
+        page.locator(".noUi-handle").first.press("ArrowLeft")
+        expect(readout).not_to_contain_text("0.191")
+
+
+def test_pages_fit_a_phone(desk, page):
+    desk.submit("ann", solved(WRONG + "  # " + "long" * 100))
+    for command in ("grade", "feedback", "report"):
+        desk.run(command)
+    page.set_viewport_size({"width": 360, "height": 700})
+    for path in ("feedback/ann/problem03/problem03.html", "report.html"):
+        page.goto((desk.root / path).as_uri())
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360

@@ -1,0 +1,222 @@
+"""From each LMS's download to its upload. The files imitate the formats; no live system is involved."""
+
+import csv
+import io
+import re
+import shlex
+import unicodedata
+import zipfile
+
+import pytest
+from notebooks import WRONG, solved, zipped
+from openpyxl import Workbook, load_workbook
+
+RIGHT, SEVEN = solved(), solved(WRONG)
+CANVAS = (
+    "Student,ID,SIS User ID,SIS Login ID,Section,Problem 3 (501),Problem 30 (502),Current Score\r\n"
+    ",,,,,Manual Posting,,\r\n"
+    "    Points Possible,,,,,50.00,5.00,(read only)\r\n"
+    '"Kim, Ann",11,0071,ann,A,,4.00,80\r\n'
+    '"Kim, Ann",12,0072,ann2,A,,=1+1,\r\n'
+    '"Lee, Cy",13,0073,cy,A,EX,,\r\n'
+    '"Oh, Di",14,0074,di,A,,,\r\n'
+    '"Student, Test",99,,0a1b,A,,,\r\n'
+)
+MOODLE = (
+    '\ufeffIdentifier,"Full name","Email address",Status,Grade,"Maximum grade","Last modified (grade)"\n'
+    '"Participant 701","김 똠",kim@example.edu,Submitted,,100.00,-\n'
+    '"Participant 702","김 똠",kim2@example.edu,Submitted,,100.00,-\n'
+)
+KOREAN_MOODLE = (
+    "식별자,이름,이메일 주소,상태,성적,최대 성적,마지막 수정됨(제출)\n"
+    "참가자701,김똠,kim@example.edu,제출,,100.00,-\n참가자702,김똠,kim2@example.edu,제출,,100.00,-\n"
+)
+BLACKBOARD = (
+    '"Last Name","First Name","Username","Student ID","problem03 [Total Pts: 20 Score] |88"\r\n'
+    '"Kim","Ann","a_kim","0071","Needs Grading"\r\n'
+    '"Kim","Bo","kim","0072",""\r\n'
+)
+
+
+def week(desk, sheet, files, name="sheet.csv"):
+    """The TA's four commands. Returns what collect and the fill printed, and the upload."""
+    desk.run("roster", desk.write(name, sheet))
+    collected = desk.run("collect", "problem03", desk.write("download.zip", zipped(files))).out
+    desk.run("grade")
+    filled = desk.run("scores", "--fill", name, "-o", f"up-{name}").out
+    return collected, filled, (desk.root / f"up-{name}").read_bytes()
+
+
+def submitted(desk):
+    top = desk.root / "submitted"
+    return {p.relative_to(top).parts[0]: p.read_bytes() for p in top.rglob("*.ipynb")}
+
+
+def test_canvas(desk):
+    desk.configure("assignments['problem03'] = {'due': '2027-01-01'}")
+    files = {
+        "kimann_11_900_problem03.ipynb": SEVEN,
+        "kimann_11_905_problem03-1.ipynb": RIGHT,
+        "kimann_LATE_12_901_hw_1_2_final.ipynb": SEVEN,
+        "leecy_13_902_problem03.ipynb": RIGHT,
+        "__MACOSX/._kimann_11_900_problem03.ipynb": b"junk",
+    }
+    collected, filled, upload = week(desk, CANVAS, files)
+    assert upload.decode() == CANVAS.replace("ann,A,,", "ann,A,50,").replace("ann2,A,,", "ann2,A,35,")
+    assert "Flagged late by the LMS: 0072" in collected
+    assert "0073 Lee, Cy: excused" in filled
+    assert "0074 Oh, Di: missing" in filled
+    late = desk.scores()["0072"]
+    assert (late["late"], late["submitted_at"], late["penalty"]) == (True, None, 0)
+    assert [path.read_bytes() for path in desk.root.glob("attempts/0071/problem03/*/*.ipynb")] == [SEVEN]
+    desk.run("feedback", "--zip", "feedback.zip")
+    assert "kimann_11_905_feedback.html" in zipfile.ZipFile(desk.root / "feedback.zip").namelist()
+
+
+@pytest.mark.parametrize(
+    ("sheet", "encoding", "glue"),
+    [(MOODLE, "utf-8", "/"), (MOODLE, "utf-8", "_"), (KOREAN_MOODLE, "cp949", "_/")],
+)
+def test_moodle(desk, sheet, encoding, glue):
+    name = unicodedata.normalize("NFD", "김 똠")
+    files = {
+        f"{name}_701_assignsubmission_file{glue}문제.ipynb": RIGHT,
+        f"{name}_702_assignsubmission_file{glue}work.zip": zipped({"work/a.ipynb": SEVEN}),
+    }
+    desk.submit("kim@example.edu", solved(name="problem10"), "problem10")
+    upload = week(desk, sheet.encode(encoding), files)[2].decode(encoding)
+    assert upload == sheet.replace(",,100", ",100,100", 1).replace(",,100", ",70,100", 1)
+    desk.run("feedback", "problem03", "--zip", "feedback.zip")
+    names = zipfile.ZipFile(desk.root / "feedback.zip").namelist()
+    assert f"김 똠_701_assignsubmission_file{glue}feedback.html" in names
+
+
+@pytest.mark.parametrize(
+    ("separator", "encoding", "name"), [(",", "utf-8", "gc.csv"), ("\t", "utf-16", "gc.xls")]
+)
+def test_blackboard(desk, separator, encoding, name):
+    desk.configure("timezone = 'Asia/Seoul'; assignments['problem03'] = {'due': '2027-03-02 09:00'}")
+    files = {
+        "HW_3_a_kim_attempt_2027-03-02-10-00-00_a.ipynb": RIGHT,
+        "HW_3_a_kim_attempt_2027-03-02-10-00-00_timestamp.txt": b"2020-01-01 00:00:00 UTC",
+        "HW_3_a_kim_attempt_2027-03-02-10-00-00.txt": b"Name: Ann Kim (a_kim)\n",
+        "HW_3_a_kim_attempt_2027-03-01-10-00-00_a.ipynb": SEVEN,
+        "HW_3_a_kim_attempt_2027-03-01-10-00-00.txt": b"Name: Ann Kim (a_kim)\n",
+        "HW_3_kim_attempt_2027-03-02-08-59-00_a.ipynb": SEVEN,
+    }
+    sheet = BLACKBOARD.replace(",", separator)
+    upload = week(desk, sheet.encode(encoding), files, name)[2].decode(encoding)
+    assert upload == sheet.replace("Needs Grading", "18").replace('""', '"14"')
+    assert desk.scores()["0071"]["submitted_at"] == "2027-03-02T01:00:00+00:00"
+
+
+def test_a_plain_folder(desk):
+    desk.run(
+        "roster", desk.write("list.csv", "학번,이름\n0071,가\n20270002,나\n20270003,다\n20270004,라\n3,마\n")
+    )
+    for name in ("0071", "problem03_20270002_나 (3)", "20270003/hw", "20270004_20270003", "다", "20279999"):
+        desk.write(f"in/{name}.ipynb", RIGHT)
+    out = desk.run("collect", "problem03", "in").out
+    assert set(submitted(desk)) == {"0071", "20270002", "20270003"}
+    assert "Not assigned to a student (3)" in out
+    assert "fits several students" in out
+
+
+def test_without_a_roster_student_numbers_are_enough(desk):
+    desk.run(
+        "collect", "problem03", desk.write("a.zip", zipped({"2027/20270001.ipynb": RIGHT, "x.ipynb": SEVEN}))
+    )
+    assert submitted(desk) == {"20270001": RIGHT}
+
+
+def test_an_unknown_file_is_kept_and_can_be_assigned_for_good(desk):
+    desk.run("roster", desk.write("sheet.csv", CANVAS))
+    download = desk.write("a.zip", zipped({"ohdi_55_900_0071.ipynb": RIGHT, "$(odd) name.ipynb": SEVEN}))
+    out = desk.run("collect", "problem03", download).out
+    assert submitted(desk) == {}
+    assert "unassigned/problem03" in desk.run("grade").out
+    for command, student in zip(re.findall(r"spingrade (collect .*) ID", out), ("0073", "0074"), strict=True):
+        assert "no student" in desk.run(*shlex.split(command), "nobody", status=1).err
+        desk.run(*shlex.split(command), student)
+    assert submitted(desk) == {"0073": SEVEN, "0074": RIGHT}
+    assert not list(desk.root.glob("unassigned/*/*"))
+    assert "0 new or changed, 2 unchanged" in desk.run("collect", "problem03", download).out
+
+
+@pytest.mark.parametrize(
+    "names", [("kimann_11_900_a.ipynb", "kimann_11_950_a.ipynb"), ("0071.ipynb", "0071.ipynb")]
+)
+def test_an_old_download_does_not_undo_a_resubmission(desk, names):
+    desk.run("roster", desk.write("sheet.csv", CANVAS))
+    old, new = (
+        desk.write(f"{n}.zip", zipped({names[n]: content})) for n, content in enumerate((SEVEN, RIGHT))
+    )
+    for download in (old, new, old):
+        out = desk.run("collect", "problem03", download).out
+    assert "older" in out
+    assert submitted(desk) == {"0071": RIGHT}
+    assert [path.read_bytes() for path in desk.root.glob("attempts/*/*/*/*.ipynb")] == [SEVEN]
+
+
+@pytest.mark.parametrize("encoding", ["cp949", "utf-8"])
+def test_zip_names_without_the_utf8_flag(desk, encoding):
+    name = "20270001_김똠.ipynb".encode(encoding)
+    content = zipped({"x" * len(name): RIGHT}).replace(b"x" * len(name), name)
+    desk.run("collect", "problem03", desk.write("a.zip", content))
+    assert (desk.root / "submitted/20270001/problem03/20270001_김똠.ipynb").exists()
+
+
+def test_an_archive_cannot_write_outside_its_place(desk, tmp_path):
+    names = [
+        "../../20270001.ipynb",
+        f"{tmp_path}/20270002.ipynb",
+        "..\\..\\20270003.ipynb",
+        "20270004/../../../x",
+    ]
+    names += ["20270005/a", "20270005/a/b", "20270006/" + "가" * 200 + ".ipynb"]
+    desk.run("collect", "problem03", desk.write("a.zip", zipped(dict.fromkeys(names, b"mark"))))
+    written = [path for path in tmp_path.rglob("*") if path.is_file() and path.read_bytes() == b"mark"]
+    assert len(written) == len(names)
+    assert all(path.is_relative_to(desk.root / "submitted") for path in written)
+
+
+def test_oversized_and_damaged_members_are_reported_and_the_rest_collected(desk, monkeypatch):
+    monkeypatch.setattr("autograder.course.submission.MAX_BYTES", 10**6)
+    content = bytearray(
+        zipped({"20270001.ipynb": RIGHT, "20270002.ipynb": bytes(10**7), "20270003.ipynb": RIGHT})
+    )
+    content[100:110] = bytes(10)
+    out = desk.run("collect", "problem03", desk.write("a.zip", bytes(content))).out
+    assert "20270001.ipynb cannot be unpacked" in out
+    assert "20270002.ipynb: it is past the limit" in out
+    assert set(submitted(desk)) == {"20270003"}
+    assert "Download it again" in desk.run("collect", "problem03", desk.write("b.zip", "no"), status=1).err
+
+
+def test_an_unclear_column_is_not_guessed(desk):
+    desk.run("roster", desk.write("sheet.csv", CANVAS))
+    desk.run("override", "problem03", "0071", 7, "--reason=paper")
+    for old, new in (("Problem 30", "Problem 3 resit"), ("Problem 3 ", "Homework ")):
+        desk.write("sheet.csv", CANVAS.replace(old, new))
+        assert "--column HEADING" in desk.run("scores", "--fill", "sheet.csv", "-o", "up.csv", status=1).err
+        assert not (desk.root / "up.csv").exists()
+    desk.run("scores", "--fill", "sheet.csv", "-o", "up.csv", "--column", "homework")
+    assert "ann,A,35,4.00" in (desk.root / "up.csv").read_text()
+
+    desk.write("plain.csv", "학번;이름;과제\n71;가;\n")
+    arguments = "scores", "--fill", "plain.csv", "-o", "up.csv", "--column", "과제"
+    assert "--points" in desk.run(*arguments, status=1).err
+    desk.run(*arguments, "--points", 5)
+    assert (desk.root / "up.csv").read_text() == "학번;이름;과제\n71;가;3,5\n"
+
+
+def test_filling_a_workbook(desk):
+    book = Workbook()
+    for row in csv.reader(io.StringIO(CANVAS)):
+        book.active.append([cell or None for cell in row])
+    book.save(desk.root / "sheet.xlsx")
+    desk.run("roster", "sheet.xlsx")
+    desk.run("override", "problem03", "0071", 7, "--reason=paper")
+    desk.run("scores", "--fill", "sheet.xlsx", "-o", "up.xlsx")
+    book.active["F4"] = 35
+    assert list(load_workbook(desk.root / "up.xlsx").active.values) == list(book.active.values)
