@@ -99,7 +99,7 @@ class Message:
         if details.get("defining"):  # the rest is about the cell that should have defined the name
             opening = pick(TEXTS["failed_definition"], language).format(**details) + " "
             details["name"] = pick(TEXTS["that_cell"], language)
-        return opening + pick(TEXTS[self.kind], language).format(**details).rstrip(": ")
+        return opening + pick(TEXTS[self.kind], language).format(**details).rstrip()
 
 
 def printable(text: str, limit: int | None = None) -> str:

@@ -69,6 +69,7 @@ def test_feedback(graded):
         assert part in late
     for secret in ("0.4 ", "0.15", "2 * agree", "(-1) * (1 - agree)", "assert_close", "source_core"):
         assert secret not in late.partition("What you wrote")[0]
+    assert "Hidden check" not in late
     assert f"see {SCRIPT}" in text_of(pages["008"])
     assert "<mark>    raise ValueError(" in pages["010"].read_text()
     assert "not a zero" in text_of(pages["011"])

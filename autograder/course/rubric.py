@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..errors import Refusal
-from ..language import pick
+from ..language import LANGUAGES, pick
 from .assignment import Assignment, is_answer, is_manual, is_test, names_in
 from .notebook import Cell
+
+_CAPTION = "# Hidden check, {:g} pt [ko] # 비공개 검사, {:g}점"
 
 
 @dataclass(frozen=True)
@@ -20,8 +22,13 @@ class Item:
 
     def caption(self, language: str) -> str:
         """The comment that stands for a hidden check in a notebook."""
-        label = pick("Hidden check, {:g} pt [ko] 비공개 검사, {:g}점", language).format(self.points)
-        return f"# {label}: {pick(self.title, language)}"
+        return f"{pick(_CAPTION, language).format(self.points)}: {pick(self.title, language)}"
+
+
+def is_caption(source: str) -> bool:
+    """Whether a cell is only a check's caption, from this release or an earlier one."""
+    openings = tuple(pick(_CAPTION, language).partition("{")[0] for language in LANGUAGES)
+    return source.startswith(openings) and "\n" not in source.strip()
 
 
 def build_rubric(assignment: Assignment, checks: Sequence[Item]) -> tuple[Item, ...]:

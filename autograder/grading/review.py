@@ -5,12 +5,13 @@ are left out, and their Markdown is shown as typed, so nothing they wrote can ru
 """
 
 import json
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
 from ..course.assignment import Assignment, is_answer, is_manual, is_test, names_in
 from ..course.notebook import Cell, cell_json, notebook_json
-from ..course.rubric import Item, checks_by_cell
+from ..course.rubric import Item, checks_by_cell, is_caption
 from ..messages import Message
 from .results import Mark
 
@@ -26,20 +27,21 @@ class Reviewer:
         self._names = {cell.grade_id: names_in(cell.source) for cell in assignment.answer_cells}
         every = [cell for cells in assignment.versions.values() for cell in cells]
         self._given = {cell.source for cell in every if not is_answer(cell)}
+        self._text = {cell.source for cell in every if cell.kind == "markdown"} & self._given
         self._prompts = _PLACEHOLDERS.union(*(_prompt(cell.source) for cell in every if is_answer(cell)))
 
-    def own_cells(self, cells: Sequence[Cell]) -> list[Cell]:
-        """The cells that the student wrote or changed, and the answer cells."""
-        return [cell for cell in cells if cell.source.strip() and cell.source not in self._given]
+    def _is_own(self, cell: Cell) -> bool:
+        """Whether the student wrote or changed it, or was meant to."""
+        return bool(cell.source.strip()) and cell.source not in self._given and not is_caption(cell.source)
 
     def work(self, cells: Sequence[Cell]) -> tuple[tuple[int, str], ...]:
-        return tuple((cell.number, cell.source[:_MAX_SHOWN]) for cell in self.own_cells(cells))
+        return tuple((cell.number, cell.source[:_MAX_SHOWN]) for cell in cells if self._is_own(cell))
 
     def mark_manual(self, item: Item, cells: Sequence[Cell]) -> Mark:
         """Zero only if no answer can be hiding anywhere in the notebook; otherwise a person decides."""
         [slot] = [cell for cell in self._slots if cell.grade_id == item.id]
         others = {cell.grade_id for cell in self._slots} - {item.id}
-        places = [cell for cell in self.own_cells(cells) if cell.grade_id not in others]
+        places = [cell for cell in cells if self._is_own(cell) and cell.grade_id not in others]
         blank = all({line.strip() for line in cell.source.splitlines()} <= self._prompts for cell in places)
         if blank and is_answer(slot) and any(cell.grade_id == item.id for cell in cells):
             return Mark(item.id, 0.0, Message("no_response"))
@@ -48,7 +50,7 @@ class Reviewer:
     def notebook(self, cells: Sequence[Cell], marks: Sequence[Mark], banner: str) -> bytes:
         """Every id in the gradebook gets a cell, whatever the student did to the notebook."""
         language = self._assignment.language
-        said = {mark.id: mark.explain(language) for mark in marks}
+        said = {mark.id: textwrap.fill(mark.explain(language), 110) for mark in marks}
 
         def checks(grade_id: str) -> list[dict[str, Any]]:
             made = []
@@ -66,9 +68,9 @@ class Reviewer:
         shown = [_as_text("markdown", banner)] if banner else []
         for cell in [*cells, Cell(0, "markdown", "")]:  # the last takes the slots that have no cell
             if cell.number not in homes and cell.source.strip():
-                if cell.source not in self._given:
+                if self._is_own(cell):
                     shown.append(_with_pictures(_as_text(cell.kind, cell.source), cell))
-                elif cell.kind == "markdown":
+                elif cell.source in self._text:
                     shown.append(cell_json("markdown", cell.source))
                 elif cell.pictures:
                     shown.append(_with_pictures(cell_json("code", ""), cell))
@@ -84,9 +86,7 @@ class Reviewer:
         names = self._names.get(slot.grade_id, frozenset())
         defining = [c for c in cells if c.kind == "code" and names and names & names_in(c.source)]
         labelled = [c for c in cells if c.grade_id == slot.grade_id and not is_test(c)]
-        return ([c for c in labelled if c in defining] or defining or labelled or [Cell(0, "", "")])[
-            -1
-        ].number
+        return (defining or labelled or [Cell(0, "", "")])[-1].number
 
 
 def _prompt(source: str) -> set[str]:

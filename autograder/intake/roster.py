@@ -13,12 +13,9 @@ from .columns import Entry, read_class_sheet
 
 
 def is_folder_name(student: str) -> bool:
-    return (
-        student.isprintable()
-        and 0 < len(student.encode()) <= 128
-        and student[0] != "."
-        and "/" not in student
-    )
+    """Whether an id is safe as a folder name, and in the formgrader's pages, which do not escape it."""
+    plain = student.isprintable() and not {*student} & {*'/\\<>"'}
+    return plain and 0 < len(student.encode()) <= 128 and student[0] != "."
 
 
 class Directory:

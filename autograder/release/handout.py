@@ -15,9 +15,9 @@ from ..storage import Files
 _KNOWN_MARKER = re.compile(r"\b(BEGIN|END) (SOLUTION|MARK SCHEME)\b")
 # Anything like a marker: nbgrader passes a misspelt one, and what it was meant to hide, to the students.
 _ANY_MARKER = re.compile(
-    r"^\W*[#=]{1,}\s*(?:(?:BEGIN|END|START)\b[\W_]*[A-Z][A-Z _]+"
-    r"|(?i:(?:beg\w*|start|end)[\W_]*(?:sol\w*|hid\w*[\W_]*t\w*|mark[\W_]*s\w*))"
-    r"|[A-Z]{3,6}[ _]+(?:SOLUTIONS?|HIDDEN[ _]TESTS?|MARK[ _]SCHEME)|(?:HIDDEN |AUTO)TESTS?\b.*)[\s#=]*$",
+    r"^[ \t]*[#=]+[ \t]*(?:(?:BEGIN|END|START)[ _-]+[A-Z][A-Z _]+"
+    r"|(?i:(?:beg\w*|start|end)[ _-]*(?:sol\w*|hid\w*[ _-]*t\w*|mark[ _-]*s\w*))"
+    r"|[A-Z]{3,6}[ _]+(?:SOLUTIONS?|HIDDEN[ _]TESTS?|MARK[ _]SCHEME)|(?:HIDDEN |AUTO)TESTS?\b.*)[ \t#=:.]*$",
     re.MULTILINE,
 )
 _REGION = re.compile(r"BEGIN (SOLUTION|MARK SCHEME).*\n((?:.*\n)*?).*END \1")
@@ -57,9 +57,8 @@ def _with_checks(assignment: Assignment, rubric: Sequence[Item]) -> list[dict[st
     import nbformat
 
     try:
-        saved = nbformat.reads(
-            assignment.files[assignment.master_path].decode("utf-8-sig"), as_version=4
-        ).cells
+        text = assignment.files[assignment.master_path].decode("utf-8-sig")
+        saved = nbformat.convert(nbformat.reader.reads(text), 4).cells
     except Exception as error:
         raise Refusal(f"nbformat cannot read {assignment.master_path}: {error}") from None
     placed = checks_by_cell(assignment, rubric)
