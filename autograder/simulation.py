@@ -59,7 +59,7 @@ def simulate_class(course: Course) -> int:
     for assignment in map(course.assignment, course.names()):
         file = f"{assignment.notebook}.ipynb"
         released = (course.root / "assignments" / assignment.name / file).read_bytes()
-        function = next(name for s in assignment.model if s.is_function for name in s.binds)
+        function = assignment.functions[0]
         broken = {
             "crash": f"import os\n\n\ndef {function}(*arguments):\n    os._exit(1)",
             "endless loop": f"def {function}(*arguments):\n    while True:\n        pass",

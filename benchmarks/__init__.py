@@ -1,0 +1,1 @@
+"""Times whole commands beside their peers. docs/performance.md gives the method and the figures."""

@@ -38,7 +38,7 @@ def test_verifies(pool, name, offset):
 @each_assignment
 def test_each_function_has_five_right_examples_and_some_mistakes(name):
     counts = Counter((answer, e.correct) for e in assignment(name).examples for answer in e.binds)
-    for function in (answer for s in assignment(name).model if s.is_function for answer in s.binds):
+    for function in assignment(name).functions:
         assert counts[function, True] >= 5
         assert counts[function, False] >= 4
 

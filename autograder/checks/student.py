@@ -34,7 +34,7 @@ class Session:
         self._steps = dict(enumerate(steps))
         self._allowed: dict[int, float] = {}  # each statement's CPU time, fixed when it first runs
         self._causes: dict[str, Message] = {}  # why a name may be undefined
-        self.functions = {name for s in assignment.model if s.is_function for name in s.binds}
+        self.functions = set(assignment.functions)
 
     def load(self) -> Process:
         limits = self._assignment.limits

@@ -113,6 +113,11 @@ class Assignment:
         return frozenset(name for statement in self.model for name in statement.binds)
 
     @cached_property
+    def functions(self) -> tuple[str, ...]:
+        """The answers that are functions, in the notebook's order."""
+        return tuple(name for statement in self.model if statement.is_function for name in statement.binds)
+
+    @cached_property
     def examples(self) -> tuple[Example, ...]:
         text = self.own_files.get("hidden/examples.py", b"").decode("utf-8-sig", errors="replace")
         return parse_examples(self.folder + "hidden/examples.py", text.replace("\r\n", "\n"), self.answers)

@@ -1,0 +1,91 @@
+"""Rewrites the hidden checks as plain assertions with their expected values spelt out.
+
+That is the cheapest form that a peer could run: it loads neither pytest nor source_core.
+"""
+
+import contextlib
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import numpy as np
+
+from autograder.checks.program import Planner
+from autograder.checks.runner import Checks
+from autograder.course.assignment import Assignment
+from autograder.course.notebook import read_cells
+
+Comparisons = dict[str, list[tuple[str, str]]]  # by check: the expression, and a test of its value `got`
+
+
+def _literal(value: object) -> str:
+    return (
+        f"np.array({value.tolist()!r})" if isinstance(value, np.ndarray) else repr(np.asarray(value).tolist())
+    )
+
+
+class _Recorder:
+    """Stands in for a student, and answers each request with the code that would make it."""
+
+    def __init__(self, assignment: Assignment) -> None:
+        self.functions = assignment.functions
+
+    def request(self, name: str, request: list[Any]) -> str:
+        return name if request[0] == "get" else f"{name}({', '.join(map(_literal, request[2]))})"
+
+
+def record(assignment: Assignment) -> Comparisons:
+    found: Comparisons = {}
+
+    def note(got: str, expected: Any, atol: float = 0, rtol: float = 0, where: Any = None) -> None:
+        wanted, mask = np.asarray(expected, float), "..." if where is None else _literal(where)
+        close = f"np.allclose(got[{mask}], {_literal(wanted)}[{mask}], rtol={rtol}, atol={atol})"
+        found[[*found][-1]].append((got, f"got.shape == {wanted.shape} and {close}"))
+
+    def use(checks: Checks) -> None:
+        recorder: Any = _Recorder(assignment)
+        for item in checks.items:
+            found[item.id] = []
+            checks.run(recorder, [item.id])
+
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        mock.patch("autograder.checks.assert_close", note),
+        mock.patch.dict("os.environ", PYTEST_DISABLE_PLUGIN_AUTOLOAD="1"),
+        contextlib.chdir(folder),
+    ):
+        Checks.open(assignment, Path(folder), use)
+    return found
+
+
+def as_assertions(comparisons: list[tuple[str, str]]) -> str:
+    lines = (
+        f"    got = np.asarray({call}, dtype=complex)\n    assert {test}\n" for call, test in comparisons
+    )
+    return 'with np.errstate(all="ignore"):\n' + "".join(lines)
+
+
+def own_cpu_seconds(assignment: Assignment, comparisons: Comparisons, notebooks: list[bytes]) -> float:
+    """The CPU time of the students' code alone, run in this process. Imports are loaded beforehand."""
+    planner, total = Planner(assignment), 0.0
+    checks = [
+        [[compile(code, "", "eval") for code in pair] for pair in each] for each in comparisons.values()
+    ]
+    for notebook in notebooks:
+        namespace: dict[str, Any] = {}
+        cells = [(cell.number, cell.source) for cell in read_cells("", notebook) if cell.kind == "code"]
+        with np.errstate(all="ignore"):
+            for step in planner.plan(cells):
+                code, began = compile(step.statement.code, "", "exec"), time.process_time()
+                exec(code, namespace)
+                total += (time.process_time() - began) * (not step.statement.is_import)
+            for check in checks:
+                for call, test in check:
+                    began = time.process_time()
+                    got = eval(call, namespace)
+                    total += time.process_time() - began
+                    if not eval(test, {"np": np, "got": np.asarray(got, complex)}):
+                        break
+    return total
