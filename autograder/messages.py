@@ -65,8 +65,8 @@ TEXTS = {
     "no_cells": "{file} has no cells. [ko] {file} 파일에 셀이 하나도 없습니다.",
     "damaged_cell": "Cell {cell} of {file} is damaged. [ko] {file} 파일의 {cell}번째 셀이 손상되었습니다.",
     "too_many_cells": "{file} has more than {limit} cells. [ko] {file} 파일의 셀이 {limit}개를 넘습니다.",
-    "too_much_code": "{file} has more than {limit} characters of code."
-    " [ko] {file} 파일의 코드가 {limit}자를 넘습니다.",
+    "too_much_code": "{file} has more than {limit} characters of code, or {lines} lines."
+    " [ko] {file} 파일의 코드가 {limit}자 또는 {lines}줄을 넘습니다.",
     "too_big": "The submission is larger than {limit} MB or {files} files."
     " [ko] 제출물이 한도({limit} MB, 파일 {files}개)를 넘습니다.",
     "cannot_open": "{file} cannot be opened: {text} [ko] {file} 파일을 열 수 없습니다: {text}",

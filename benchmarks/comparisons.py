@@ -6,6 +6,7 @@ That is the cheapest form that a peer could run: it loads neither pytest nor sou
 import contextlib
 import tempfile
 import time
+import warnings
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -76,7 +77,7 @@ def own_cpu_seconds(assignment: Assignment, comparisons: Comparisons, notebooks:
     for notebook in notebooks:
         namespace: dict[str, Any] = {}
         cells = [(cell.number, cell.source) for cell in read_cells("", notebook) if cell.kind == "code"]
-        with np.errstate(all="ignore"):
+        with warnings.catch_warnings(action="ignore"):
             for step in planner.plan(cells):
                 code, began = compile(step.statement.code, "", "exec"), time.process_time()
                 exec(code, namespace)

@@ -125,6 +125,15 @@ def test_an_ordinary_nbgrader_notebook_is_told_what_to_change(desk):
     assert desk.totals("old") == {"ann": 2}
 
 
+def test_a_students_line_is_run_even_if_a_skipped_cell_has_it_too(authored):
+    shown = code("found.append(0.25)\nprint(found)") | {"metadata": {"tags": ["skip-grading"]}}
+    edit_master(authored, lambda cells: [*cells, shown])
+    cells = [code("found = []\nfound.append(0.25)"), shown, code("[position] = found")]
+    authored.submit("ann", json.dumps(notebook_json(cells)).encode(), "demo")
+    authored.run("grade")
+    assert authored.totals("demo") == {"ann": 1}
+
+
 def test_a_data_file_and_a_written_answer(authored):
     question = cell_json("markdown", "Because of the secret.", "why", grade=True, solution=True, points=3)
     edit_master(authored, lambda cells: [*cells, code("RAIN = np.loadtxt('data/rain.txt')"), question])

@@ -110,6 +110,12 @@ def test_blackboard(desk, separator, encoding, name):
     assert desk.scores()["0071"]["submitted_at"] == "2027-03-02T01:00:00+00:00"
 
 
+def test_another_assignments_worksheet_is_not_filled(desk):
+    week(desk, MOODLE, {"Kim_701_assignsubmission_file/a.ipynb": RIGHT})
+    desk.write("next.csv", MOODLE.replace("Participant 7", "Participant 8"))
+    assert "another assignment's" in desk.run("scores", "--fill", "next.csv", "-o", "up.csv", status=1).err
+
+
 def test_a_plain_folder(desk):
     desk.run(
         "roster", desk.write("list.csv", "학번,이름\n0071,가\n20270002,나\n20270003,다\n20270004,라\n3,마\n")

@@ -153,6 +153,7 @@ def test_a_tie_between_different_notebooks_is_pointed_out(grade):
         ({"a.ipynb": b'{"cells": [{"source": 5}]}'}, "Cell 1"),
         ({"a.ipynb": solved(*["1"] * 5000)}, "more than 5000 cells"),
         ({"a.ipynb": solved("#" * 1_000_001)}, "characters of code"),
+        ({"a.ipynb": solved("1\n" * 30_000)}, "30000 lines"),
         ({"problem03.ipynb": solved(name="problem10")}, "may belong to another"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

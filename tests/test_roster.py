@@ -40,6 +40,7 @@ SAVED = {
     "English headings": LIST.replace("학번,이름,이메일", " STUDENT ID ,Full Name,E-mail").encode(),
     "both languages": LIST.replace("학번,이름", "학번 (Student No.),이름 (Name)").encode(),
     "numbers kept as text": LIST.replace("00123", '="00123"').replace("20270003", "'20270003").encode(),
+    "formatted but empty cells": (LIST.replace("\n", "," * 3000 + "\n") + ",\n" * 210_000).encode(),
     "xlsx": workbook(),
 }
 
@@ -82,6 +83,7 @@ def test_importing_again_updates_and_removes_nobody(desk):
         ("학번,이름\n1,가\n2.02701E+09,나\n", "row 3: Excel has shortened"),
         ("학번,이름\n1,가\n1,나\n", "different names"),
         ("학번,이름\n1,가\n../x,나\n", "folder name"),
+        ("학번,이름\n<b>,나\n", "folder name"),
         ('학번,이름\n1,"가\n2,나\n', "quotation mark"),
         ("학번,이름,학번,이름\n1,가,2,나\n", "two columns"),
         (b"\xd0\xcf\x11\xe0 old", "Save it as"),

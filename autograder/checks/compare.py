@@ -35,7 +35,7 @@ class WrongValue:
         """The value to about the tolerance, for grouping equal results."""
         step = _floats(self.tolerance).real.max(initial=0)
         with np.errstate(all="ignore"):
-            return str((self.step, (np.round(_floats(self.value) / (step or 1e-9)) + 0.0).tolist()))
+            return str((self.step, (np.round(_floats(self.value) / (step or 1e-9)) + 0j).tolist()))
 
 
 class Failed(BaseException):
@@ -107,7 +107,7 @@ def assert_close(
         else:
             error, tolerance = np.abs(_floats(array) - wanted), atol + rtol * np.abs(wanted)
         ratios = np.where(error > 0, _floats(error).real / _floats(tolerance).real, 0)
-    worst = int(np.nan_to_num(ratios, nan=np.inf).argmax())
+    worst = int(ratios.argmax())
     now.margin = max(now.margin, float(ratios[worst]))
     if (error > tolerance).any():
         relative = bool(rtol and not atol and wanted[worst])
@@ -159,7 +159,7 @@ def _may_round(array: NDArray[Any]) -> bool:
 
 def _floats(array: NDArray[Any]) -> NDArray[Any]:
     if array.dtype.kind != "O":
-        return array.astype(complex)
+        return array if array.dtype.kind in "fc" else array.astype(float)
     clipped = [x if isinstance(x, float | complex) else max(-1e308, min(x, 1e308)) for x in array.flat]
     return np.array(clipped, complex).reshape(array.shape)
 

@@ -1,6 +1,6 @@
 """Decides which statements of a submitted notebook run, and in what order."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
@@ -21,14 +21,16 @@ class Planner:
     def __init__(self, assignment: Assignment) -> None:
         self._answers = assignment.answers
         self._setup: list[list[Statement]] = []  # in each language
-        self._lessons: dict[str, frozenset[str]] = {}  # a statement, and the names that make it necessary
+        # By a statement's text, the lesson cells that hold it: each maps its statements to their names.
+        self._lessons: dict[str, list[dict[str, frozenset[str]]]] = {}
         for cells in assignment.versions.values():
             code = [cell for cell in cells if cell.kind == "code" and not is_answer(cell)]
             self._setup.append([s for cell in code if not is_lesson(cell) for s in split(cell.source)])
             for statements in (split(cell.source) for cell in code if is_lesson(cell)):
                 defined = frozenset(name for s in statements if not s.is_import for name in s.binds)
+                lesson = {s.code: defined | s.binds for s in statements}
                 for s in statements:
-                    self._lessons[s.code] = self._lessons.get(s.code, frozenset()) | defined | s.binds
+                    self._lessons.setdefault(s.code, []).append(lesson)
 
     def code_cells(self, cells: Sequence[Cell]) -> list[Cell]:
         """The code cells, and any other cell that holds the only version of an answer."""
@@ -43,16 +45,27 @@ class Planner:
 
         return [cell for cell in cells if cell.kind == "code" or is_retyped_answer(cell)]
 
+    def _classify(self, number: int, source: str) -> Iterator[tuple[Step, frozenset[str] | None]]:
+        """Each step, with the names it provides if it is the lesson's, or None if it is the student's.
+
+        A lone line such as `np.random.seed(0)` is the lesson's only in the company of its whole cell.
+        """
+        present = {statement.code for statement in split(source)}
+        for s in split(source):
+            lessons = (
+                cell for cell in self._lessons.get(s.code, []) if s.is_function or cell.keys() <= present
+            )
+            yield Step(number, s), next((cell[s.code] for cell in lessons), None)
+
     def plan(self, cells: Iterable[tuple[int, str]]) -> list[Step]:
         """The set-up, then the numbered cells, less the lesson's statements that nothing else needs."""
-        steps = [Step(number, statement) for number, source in cells for statement in split(source)]
+        steps = [pair for number, source in cells for pair in self._classify(number, source)]
         needed = set(self._answers).union(
-            *(step.statement.uses for step in steps if step.statement.code not in self._lessons)
+            *(step.statement.uses for step, provides in steps if provides is None)
         )
         kept = []
-        for step in reversed(steps):
-            wanted_for = self._lessons.get(step.statement.code)
-            if wanted_for is None or wanted_for & needed:
+        for step, provides in reversed(steps):
+            if provides is None or provides & needed:
                 kept.append(step)
                 needed |= step.statement.uses
         kept.reverse()

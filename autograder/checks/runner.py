@@ -25,7 +25,11 @@ from .compare import Failed, Trace, trace
 from .student import Session, Student
 
 _OPTIONS = ["--assert=plain", "--capture=no", "--import-mode=prepend", "-c", os.devnull, "--tb=native"]
-_UNUSED = ("cacheprovider", "warnings", "logging", "faulthandler", "unraisableexception", "threadexception")
+# pytest's own plugins that would cost time at each check, or write files.
+_UNUSED = (
+    *("cacheprovider", "warnings", "logging", "faulthandler", "unraisableexception", "threadexception"),
+    *("doctest", "junitxml", "pastebin", "setuponly", "setupplan", "subtests", "unittest"),
+)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from ..errors import Refusal
 from ..language import LANGUAGES, pick, pick_in_code
@@ -144,6 +144,7 @@ class Assignment:
         return digest({**self.files, self.master_path: ascii((cells, self.seed, limits)).encode()})
 
 
+@lru_cache(maxsize=256)
 def names_in(source: str) -> frozenset[str]:
     """The names that a cell defines, apart from stubs of functions and of values."""
     return frozenset(name for s in split(source) if not s.is_stub for name in s.binds)

@@ -12,7 +12,7 @@ from typing import Any
 from ..messages import Message
 
 MAX_CELLS = 5000
-MAX_CODE = 1_000_000  # characters in all code cells together
+MAX_CODE, MAX_LINES = 1_000_000, 30_000  # in all code cells together
 _PNG = re.compile(r"[A-Za-z0-9+/=\n]{1,2000000}")
 
 
@@ -57,9 +57,14 @@ def read_cells(name: str, data: bytes) -> list[Cell]:
     if len(raw) > MAX_CELLS:
         raise Unreadable("too_many_cells", file=name, limit=MAX_CELLS)
     cells = [_cell(name, number, cell) for number, cell in enumerate(raw, 1)]
-    if sum(len(cell.source) for cell in cells if cell.kind == "code") > MAX_CODE:
-        raise Unreadable("too_much_code", file=name, limit=MAX_CODE)
+    check_amount_of_code(name, cells)
     return cells
+
+
+def check_amount_of_code(name: str, cells: Iterable[Cell]) -> None:
+    code = "\n".join(cell.source for cell in cells if cell.kind == "code")
+    if len(code) > MAX_CODE or code.count("\n") > MAX_LINES:
+        raise Unreadable("too_much_code", file=name, limit=MAX_CODE, lines=MAX_LINES)
 
 
 def _cell(name: str, number: int, raw: object) -> Cell:

@@ -60,11 +60,12 @@ def _statement(lines: list[str], nodes: list[ast.stmt]) -> Statement:
     binds: set[str] = set()
     uses: set[str] = set()
     for node in nodes:
-        names = [n for n in ast.walk(node) if isinstance(n, ast.Name)]
+        inside = list(ast.walk(node))
+        names = [n for n in inside if isinstance(n, ast.Name)]
         loaded = {n.id for n in names if isinstance(n.ctx, ast.Load)}
         if isinstance(node, _Scope):
             loaded -= {n.id for n in names if isinstance(n.ctx, ast.Store)}
-            loaded -= {n.arg for n in ast.walk(node) if isinstance(n, ast.arg)}
+            loaded -= {n.arg for n in inside if isinstance(n, ast.arg)}
         uses |= loaded
         binds |= _bound(node)
     return Statement(
@@ -99,7 +100,9 @@ def _bound(statement: ast.stmt) -> set[str]:
 def _is_stub(node: ast.stmt) -> bool:
     if isinstance(node, ast.Assign):
         return isinstance(node.value, ast.Constant) and node.value.value is ...
-    for step in node.body if isinstance(node, ast.FunctionDef) else []:
+    if not (isinstance(node, ast.FunctionDef) and any(isinstance(step, ast.Raise) for step in node.body)):
+        return False
+    for step in node.body:
         inside = list(ast.walk(step))
         if any(isinstance(n, ast.Return | ast.Yield) for n in inside):
             return False

@@ -68,7 +68,8 @@ def _create(path: Path) -> None:
             db.execute("INSERT INTO alembic_version VALUES (?)", [_NBGRADER_REVISION])
         draft = path.with_name(f"{path.name}.{os.getpid()}")
         try:
-            draft.write_bytes(db.serialize())
+            with closing(sqlite3.connect(draft)) as copy:
+                db.backup(copy)
             if path.exists() and not path.stat().st_size:
                 path.unlink()
             if not path.exists():  # another command may have been quicker

@@ -32,11 +32,12 @@ def stored_rubric(db: Database, name: str) -> tuple[str, tuple[Item, ...]]:
 
 def sync(db: Database, course_id: str, assignment: Assignment, rubric: Sequence[Item]) -> Layout:
     db.execute("INSERT OR IGNORE INTO course VALUES (?)", [course_id])
-    [[assignment_id]] = db.execute(
+    db.execute(
         f"INSERT INTO assignment (id, name, course_id) VALUES ({_NEW_ID}, ?, ?) "
-        "ON CONFLICT (name) DO UPDATE SET course_id = excluded.course_id RETURNING id",
+        "ON CONFLICT (name) DO UPDATE SET course_id = excluded.course_id",
         [assignment.name, course_id],
-    ).fetchall()
+    )
+    [[assignment_id]] = db.execute("SELECT id FROM assignment WHERE name = ?", [assignment.name])
     query = "SELECT id FROM notebook WHERE assignment_id = ? ORDER BY name = ? DESC"
     [notebook] = db.execute(query, [assignment_id, assignment.notebook]).fetchone() or [uuid4().hex]
     db.execute(

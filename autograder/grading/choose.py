@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from ..checks.program import Planner
 from ..course.assignment import Assignment, is_manual, names_in
-from ..course.notebook import Cell, Unreadable, read_cells
+from ..course.notebook import Cell, Unreadable, check_amount_of_code, read_cells
 from ..messages import Message, printable
 from ..storage import Files
 
@@ -40,6 +40,9 @@ def choose_notebook(assignment: Assignment, planner: Planner, asked: frozenset[s
     if not readable:
         raise (damaged + others)[0]
 
+    check_amount_of_code(
+        printable(", ".join(readable), 100), (c for cells in readable.values() for c in cells)
+    )
     code = {path: planner.code_cells(cells) for path, cells in readable.items()}
     written = {cell.grade_id for cell in assignment.master if is_manual(cell)}
     given = {cell.source for cells in assignment.versions.values() for cell in cells}

@@ -49,7 +49,11 @@ class Worker:
             reply = pickle.load(process.stdout)
         except (EOFError, pickle.UnpicklingError):
             too_slow = process.wait() == -signal.SIGPROF
-            reply = "a hidden check ran out of time" if too_slow else f"a worker died ({process.returncode})"
+            reply = (
+                "the checks, or reading the notebook, took too long"
+                if too_slow
+                else f"a worker died ({process.returncode})"
+            )
         if isinstance(reply, Result):
             return reply
         self.close()

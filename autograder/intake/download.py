@@ -1,7 +1,6 @@
 """Lists the files of a download, zipped or not, under names that are safe to write."""
 
 import io
-import lzma
 import re
 import unicodedata
 import zipfile
@@ -19,7 +18,7 @@ from .sheet import decode
 MAX_FILES = 200_000
 MAX_BYTES = 20_000_000_000  # unpacked
 _UTF8_NAMES = 0x800
-_DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError, OSError)
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError)
 
 
 @dataclass(frozen=True)
@@ -98,10 +97,18 @@ def _from_zip(archive: zipfile.ZipFile) -> list[Member]:
     names = dict(zip(unlabelled, _decoded([i.filename.encode("cp437") for i in unlabelled]), strict=False))
     paths = ((names.get(info, info.filename), info) for info in infos)
     return [
-        Member(_safe(path), info.file_size, partial(archive.read, info))
+        Member(_safe(path), info.file_size, partial(_unpack, archive, info))
         for path, info in paths
         if not any(map(is_clutter, re.split(r"[/\\]", path))) and not path.endswith("\\")
     ]
+
+
+def _unpack(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:
+    """Never more than the size that the archive states, which zipfile can enforce only for deflate."""
+    if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError("its compression method is not the usual one, deflate")
+    with archive.open(info) as member:
+        return member.read(info.file_size + 1)
 
 
 def _decoded(names: list[bytes]) -> list[str]:

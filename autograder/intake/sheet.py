@@ -51,12 +51,12 @@ def read_sheet(path: Path, is_header: Callable[[list[str]], bool], wanted: str) 
         raise Refusal(f"{path.name} is an old-style or encrypted Excel file. Save it as plain xlsx or CSV.")
     workbook, found = data.startswith(b"PK\x03\x04"), []
     for label, rows, rewrite in (_worksheets if workbook else _separations)(path.name, data):
-        rows = [[unicodedata.normalize("NFC", cell).strip() for cell in row] for row in rows]
+        rows = [_tidy(row) for row in rows]
         at = next((at for at, row in enumerate(rows[:_TITLE_ROWS]) if is_header(row)), None)
         if at is not None:
-            if len(rows) > MAX_ROWS or len(rows[at]) > MAX_COLUMNS:
+            if sum(map(bool, rows)) > MAX_ROWS or len(rows[at]) > MAX_COLUMNS:
                 raise Refusal(f"{path.name} has more than {MAX_ROWS} rows or {MAX_COLUMNS} columns.")
-            rows = [row + [""] * (len(rows[at]) - len(row)) if any(row) else [] for row in rows]
+            rows = [row + [""] * (len(rows[at]) - len(row)) if row else [] for row in rows]
             found.append((label, Sheet(path.name, rows, at, rewrite, "" if workbook else label)))
     if not found:
         raise Refusal(f"{path.name} has no header row with {wanted}.")
@@ -66,6 +66,14 @@ def read_sheet(path: Path, is_header: Callable[[list[str]], bool], wanted: str) 
             f"{path.name} lists students on several sheets ({titles}). Save each as a file of its own."
         )
     return max((sheet for _, sheet in found), key=lambda sheet: len(sheet.header))
+
+
+def _tidy(row: list[str]) -> list[str]:
+    """Without the empty cells at its end: Excel saves any that were ever formatted."""
+    cells = [unicodedata.normalize("NFC", cell).strip() for cell in row]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
 
 
 Reading = tuple[str, Rows, Callable[[Changes], bytes]]

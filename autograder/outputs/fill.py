@@ -117,7 +117,7 @@ def _choose(
     listing = "".join(f"\n  {column.heading}" for column in columns)
     how = f"Choose with `spingrade scores ASSIGNMENT --fill {table.sheet.name} --column HEADING -o FILE`."
     worksheet = [column for column in columns if not column.title]
-    if worksheet and len(names) > 1:  # participant numbers belong to one assignment
+    if worksheet and not asked:  # participant numbers belong to one assignment
         here = {
             f"_{value}_assignsubmission" for e in table.entries for kind, value in e.keys if kind == "moodle"
         }
@@ -125,7 +125,11 @@ def _choose(
             n: [s.submission.receipt.prefix for s in standings[n].values() if s.submission] for n in names
         }
         ids = {n: {m[0] for p in prefixes[n] if (m := re.search(r"_\d+_assignsubmission", p))} for n in names}
-        names = [name for name in names if ids[name] & here] or names
+        names = [name for name in names if ids[name] & here] or [name for name in names if not ids[name]]
+        if not names:
+            raise Refusal(
+                f"This worksheet seems to be another assignment's: its participant numbers differ. {how}"
+            )
     if asked or worksheet:
         if len(names) > 1:
             raise Refusal(

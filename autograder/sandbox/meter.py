@@ -9,6 +9,7 @@ import psutil
 
 from ..errors import GraderFault
 
+TICK = 0.02  # seconds between looks
 MAX_THREADS = 64
 MAX_FILES = 2000
 MAX_WRITTEN = 512_000_000
@@ -29,14 +30,13 @@ class Meter:
 
     def begin(self, cpu_limit: float, wait_limit: float) -> None:
         """Start the clocks for one request."""
-        self._cpu_limit, self._wait_limit = cpu_limit, wait_limit
-        self._cpu_at_start = self._cpu = self._cpu_time()
-        self._waited = self._elapsed = 0.0
+        self._cpu_limit, self._wait_limit, self._began = cpu_limit, wait_limit, time.monotonic()
+        self._cpu_at_start = self._cpu = self._waited = self._elapsed = 0.0
 
     @property
     def used(self) -> float:
-        """The CPU and waiting time of the request, as of the last tick."""
-        return self._cpu - self._cpu_at_start + self._waited
+        """The CPU and waiting time of the request, to within a tick."""
+        return self._cpu - self._cpu_at_start + self._waited + min(time.monotonic() - self._began, TICK)
 
     def tick(self, seconds: float) -> None:
         """Account for `seconds` without a reply, and raise Stopped past a limit.
@@ -47,6 +47,8 @@ class Meter:
         if status == psutil.STATUS_ZOMBIE:
             raise Stopped("crashed")
         before, self._cpu = self._cpu, self._cpu_time()
+        if not self._elapsed:  # most requests end before their first tick, so the CPU clock starts here
+            before = self._cpu_at_start = self._cpu
         self._elapsed += seconds
         if status not in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP):
             self._waited += max(0.0, seconds - (self._cpu - before))
@@ -59,8 +61,8 @@ class Meter:
         self.inspect()
 
     def inspect(self) -> None:
-        """Check threads and disk use, a few dozen times a second at most."""
-        if time.monotonic() - self._inspected < 0.02:
+        """Check threads and disk use, once a tick at most."""
+        if time.monotonic() - self._inspected < TICK:
             return
         self._inspected = time.monotonic()
         if self._process.num_threads() > MAX_THREADS:

@@ -21,12 +21,17 @@ from ..course.settings import Limits
 from ..errors import GraderFault, Refusal
 from ..storage import Files, write_files
 from . import files, wire
-from .meter import Meter, Stopped
+from .meter import TICK, Meter, Stopped
 
-_TICK = 0.02
 _SPARE_DISK = 16_000_000
 _THREADS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 _INHERITED = ("LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")  # libraries may need them to work
+# Reuse freed arrays rather than fault in new pages, and reserve no address space for each thread.
+_MALLOC = {
+    "MALLOC_MMAP_THRESHOLD_": "33554432",
+    "MALLOC_TRIM_THRESHOLD_": "67108864",
+    "MALLOC_ARENA_MAX": "1",
+}
 # The warm interpreter loads each of these once some notebook mentions its last word.
 _LIBRARIES = (
     *("numpy", "matplotlib.pyplot", "pandas", "sympy", "ipywidgets"),
@@ -58,6 +63,7 @@ class Sandbox:
             "PYTHONUTF8": "1",
             "PYTHONHASHSEED": "0",
             "MPLBACKEND": "agg",
+            **_MALLOC,
             "PYTHONPATH": os.pathsep.join(sys.path),
         }
         self._control, theirs = socket.socketpair()
@@ -154,7 +160,7 @@ class Process:
         poll.register(self._replies, select.POLLIN)
         last_tick = time.monotonic()
         while not received.endswith(b"\n"):
-            for descriptor, events in poll.poll(_TICK * 1000):
+            for descriptor, events in poll.poll(TICK * 1000):
                 if descriptor == self._requests:
                     try:
                         unsent = unsent[os.write(descriptor, unsent) :]
@@ -168,9 +174,9 @@ class Process:
                     poll.unregister(descriptor)
             if len(received) > wire.MAX_BYTES:
                 raise wire.Garbled
-            if (passed := time.monotonic() - last_tick) >= _TICK:
+            if (passed := time.monotonic() - last_tick) >= TICK:
                 last_tick += passed
-                self.meter.tick(min(passed, 10 * _TICK))  # a suspended laptop is not the student's wait
+                self.meter.tick(min(passed, 10 * TICK))  # a suspended laptop is not the student's wait
         return bytes(received)
 
     def close(self) -> int | None:
