@@ -41,6 +41,7 @@ SAVED = {
     "both languages": LIST.replace("학번,이름", "학번 (Student No.),이름 (Name)").encode(),
     "numbers kept as text": LIST.replace("00123", '="00123"').replace("20270003", "'20270003").encode(),
     "formatted but empty cells": (LIST.replace("\n", "," * 3000 + "\n") + ",\n" * 210_000).encode(),
+    "a line break in a name": LIST.replace("Park, Jr", "Park,\nJr").encode(),
     "xlsx": workbook(),
 }
 
@@ -85,6 +86,7 @@ def test_importing_again_updates_and_removes_nobody(desk):
         ("학번,이름\n1,가\n../x,나\n", "folder name"),
         ("학번,이름\n<b>,나\n", "folder name"),
         ('학번,이름\n1,"가\n2,나\n', "quotation mark"),
+        ('학번,이름,비고\n1,가,"late\n2,나,\n', "line 2"),
         ("학번,이름,학번,이름\n1,가,2,나\n", "two columns"),
         (b"\xd0\xcf\x11\xe0 old", "Save it as"),
         (b"PK\x03\x04 broken", "cannot be read as an xlsx"),

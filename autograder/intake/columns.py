@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..errors import Refusal
 from ..gradebook.students import Key, Person
+from ..messages import printable
 from .sheet import Sheet, read_sheet
 
 # Without case, spaces or punctuation. Within a role, an earlier heading is preferred.
@@ -84,8 +85,8 @@ def read_class_sheet(path: Path) -> ClassSheet:
     for row, cells in list(enumerate(sheet.rows))[sheet.header_at + 1 :]:
         if not cells or cells == sheet.header:
             continue
-        values = {role: cells[index] for role, index in columns.items()}
-        if any("\n" in values.get(role, "") for role in (*_IDENTIFYING, "name")) and sheet.separator:
+        values = {role: " ".join(printable(cells[index]).split()) for role, index in columns.items()}
+        if sheet.separator and any(sheet.separator in cells[i].partition("\n")[2] for i in columns.values()):
             raise Refusal(f"{sheet.name}, row {row + 1} runs into the next. Is a quotation mark left open?")
         if entry := _entry(f"{sheet.name}, row {row + 1}", row, values, is_canvas):
             entries.append(entry)

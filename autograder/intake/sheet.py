@@ -19,6 +19,8 @@ MAX_BYTES = 50_000_000  # of the file, and a quarter of what an xlsx may unpack 
 MAX_ROWS, MAX_COLUMNS = 200_000, 2000
 _TITLE_ROWS = 50  # how far down the header may be
 
+_END = "the end"  # follows the last line; an open quotation mark swallows it
+
 Rows = list[list[str]]
 Changes = Mapping[tuple[int, int], str]  # numbers, as text, by row and column
 
@@ -87,11 +89,14 @@ def _separations(name: str, data: bytes) -> Iterator[Reading]:
     mark = text[:1] if text[:1] == "\ufeff" else ""
     lines = list(io.StringIO(text.removeprefix(mark), newline=""))
     for separator in ",;\t|":
-        reader, rows, ends = csv.reader(lines, delimiter=separator), [], [0]
+        reader, rows, ends = csv.reader([*lines, _END], delimiter=separator), [], [0]
         try:
             for row in reader:
                 rows.append(row)
                 ends.append(reader.line_num)
+            ends.pop()
+            if rows.pop() != [_END]:
+                raise csv.Error("a field runs to the end of the file")
         except csv.Error as error:
             raise Refusal(f"{name}, line {ends[-1] + 1}: {error}. Is a quotation mark left open?") from None
 

@@ -122,8 +122,8 @@ def show_summary(course: Course, summary: Summary) -> None:
         for standing in own:
             notes = standing.notes or (("missing",) if standing.status == "missing" else ())
             label = f"{standing.status}: " * (standing.status in ("unreadable", "grader_error"))
-            for note in (*notes, *_breakdowns(standing)):
-                affected[label + note].append(standing.person.id)
+            for position, note in enumerate((*notes, *_breakdowns(standing))):
+                affected[note if position else label + note].append(standing.person.id)
         attention += [f"{name}: {some(students)}: {note}" for note, students in affected.items()]
         schedule = course.settings.assignments.get(name)
         if unknown := sorted(schedule.extensions.keys() - {s.person.id for s in own}) if schedule else []:
