@@ -10,6 +10,8 @@ import pytest
 from notebooks import blank, cells_of, changed, failures, pair_mean, role, solved
 
 from autograder.checks.compare import Failed, Trace, as_array, assert_close, assert_raises, trace
+from autograder.errors import GraderFault
+from autograder.sandbox.meter import Meter
 
 NEXT_CELL = len(cells_of(solved())) + 1
 
@@ -154,6 +156,16 @@ def test_a_process_killed_from_outside_is_not_the_students_zero(grade):
     killer.join()
     assert (result.status, result.marks) == ("grader_error", ())
     assert grade(solved()).score == 10
+
+
+def test_waiting_for_a_processor_is_not_charged_to_the_student(tmp_path, monkeypatch):
+    monkeypatch.setattr("autograder.sandbox.meter.TICK", 1e9)  # no inspection of this process's disk use
+    meter = Meter(os.getpid(), tmp_path, 0)  # runnable throughout, and using next to no CPU
+    meter.begin(cpu_limit=1, wait_limit=1)
+    for _ in range(100):
+        meter.tick(1.0)
+    with pytest.raises(GraderFault, match="too busy"):  # the backstop blames the machine
+        meter.tick(100.0)
 
 
 def verdict(function, *arguments, **options):

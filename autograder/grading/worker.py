@@ -4,6 +4,7 @@ Jobs and results are pickled. Both ends are ours; student code never reaches the
 """
 
 import contextlib
+import errno
 import os
 import pickle
 import queue
@@ -18,7 +19,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from ..errors import Refusal
-from ..sandbox.process import Sandbox
+from ..sandbox.process import Sandbox, disk_full
 from ..sandbox.selftest import prove_confinement
 
 CHECK_SECONDS = 120  # CPU time of the hidden checks themselves, for one submission
@@ -45,8 +46,9 @@ def main() -> None:
         send(refusal)
     except (KeyboardInterrupt, BrokenPipeError):
         pass
-    except BaseException:
-        send(traceback.format_exc())
+    except BaseException as error:
+        full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+        send(disk_full() if full else traceback.format_exc())
     finally:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         if sandbox:

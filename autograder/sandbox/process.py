@@ -47,6 +47,10 @@ def cannot_confine(reason: str) -> Refusal:
     )
 
 
+def disk_full() -> Refusal:
+    return Refusal(f"The disk that holds {tempfile.gettempdir()} is full. Free some space, or set TMPDIR.")
+
+
 class Sandbox:
     """Starts student processes, one at a time, with their files under `folder`."""
 
@@ -193,7 +197,5 @@ class Process:
         except (OSError, RecursionError):
             subprocess.run(["rm", "-rf", self.scratch], check=True)  # handles any depth
         if spare < _SPARE_DISK:
-            raise GraderFault(
-                f"the disk that holds {tempfile.gettempdir()} is full; free some and grade again"
-            )
+            raise disk_full()  # the student's code may have failed for that reason alone
         return status
