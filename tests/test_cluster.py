@@ -37,7 +37,7 @@ def cluster(folder, workers, prefix=()):
         address = json.loads(note.read_text())["address"]
         command = [*prefix, BIN / "dask", "worker", address, "--nthreads=1", "--no-nanny", *local]
         processes += [subprocess.Popen(command, cwd=folder) for _ in range(workers)]
-        yield address, processes[1:]
+        yield address, processes
     finally:
         for process in processes:
             process.kill()
@@ -51,7 +51,7 @@ def test_scores_equal_a_local_runs_even_if_a_worker_is_killed(desk, tmp_path):
         desk.submit(
             f"s{number:02d}", kinds[number % 4].replace(b"import sys", b"import sys, time; time.sleep(0.3)")
         )
-    with cluster(tmp_path, 2) as (address, workers):
+    with cluster(tmp_path, 2) as (address, [_, *workers]):
         grading = subprocess.Popen([BIN / "spingrade", "grade", "--scheduler", address], cwd=desk.root)
         wait_until(lambda: len(list(desk.root.glob("autograded/*"))) >= 3)
         busy = next(
@@ -64,6 +64,21 @@ def test_scores_equal_a_local_runs_even_if_a_worker_is_killed(desk, tmp_path):
     assert [row["score"] for row in remote.values()] == [10, 7, None, 7] * 6
     desk.run("grade", "--force")
     assert desk.scores() == remote
+
+
+def test_a_lost_scheduler_stops_the_run_with_a_message(desk, tmp_path):
+    for number in range(12):
+        desk.submit(f"s{number:02d}", solved("import time; time.sleep(0.5)"))
+    with cluster(tmp_path, 1) as (address, [scheduler, _]):
+        command = [BIN / "spingrade", "grade", "--scheduler", address]
+        grading = subprocess.Popen(command, cwd=desk.root, stderr=subprocess.PIPE, text=True)
+        wait_until(lambda: len(list(desk.root.glob("autograded/*"))) >= 1)
+        scheduler.kill()
+        printed = grading.communicate(timeout=100)[1]
+    assert "scheduler went away" in printed
+    assert "Traceback" not in printed
+    assert set(desk.totals().values()) == {10, "pending"}
+    assert "Cannot use the Dask scheduler" in desk.run("grade", "--scheduler=tls://127.0.0.1:1", status=1).err
 
 
 def test_without_confinement_a_worker_refuses_as_a_local_run_does(desk, tmp_path):

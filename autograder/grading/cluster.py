@@ -1,5 +1,7 @@
 """The same jobs on a Dask cluster. Each Dask thread drives an ordinary, confined worker process."""
 
+import asyncio
+import logging
 import threading
 from concurrent.futures import Future
 from functools import cache
@@ -37,13 +39,24 @@ def _hold(assignment: Assignment) -> Assignment:
     return assignment
 
 
+async def _knock(address: str) -> None:
+    """Try the address first: a Client that fails to connect hangs for a minute as Python exits."""
+    from distributed import Security
+    from distributed.comm.core import connect
+
+    connection = await connect(address, _WAIT_SECONDS, **Security().get_connection_args("client"))
+    await connection.close()
+
+
 class ClusterPool(Pool):
     def __init__(self, address: str) -> None:
         try:
             from distributed import Client
         except ImportError:
             raise Refusal("--scheduler needs Dask: install spingrade with its [cluster] extra.") from None
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # we report its errors ourselves
         try:
+            asyncio.run(_knock(address))
             self._client: Any = Client(address, timeout=_WAIT_SECONDS, set_as_default=False)
         except (OSError, ValueError, TypeError, RuntimeError) as error:
             raise Refusal(f"Cannot use the Dask scheduler at {address}: {error}") from None
@@ -63,6 +76,10 @@ class ClusterPool(Pool):
         future: Future[Result]
         future = self._executor.submit(grade_remotely, _engine(), self._held[assignment.fingerprint], job)
         return future
+
+    def check_alive(self) -> None:
+        if self._client.status != "running":
+            raise Refusal("The Dask scheduler went away. Finished results are saved; run the command again.")
 
     def result(self, future: Future[Result]) -> Result:
         try:

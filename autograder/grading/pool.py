@@ -113,6 +113,9 @@ class Pool:
     def close(self) -> None:
         raise NotImplementedError
 
+    def check_alive(self) -> None:
+        """Raise Refusal if the running jobs can never finish."""
+
     def result(self, future: Future[Result]) -> Result:
         return future.result()
 
@@ -122,7 +125,9 @@ class Pool:
 
         def until(remaining: int) -> Iterator[tuple[Tag, Result]]:
             while len(running) > remaining:
-                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                finished = wait(running, 1, FIRST_COMPLETED).done
+                self.check_alive()
+                for future in finished:
                     yield running.pop(future), self.result(future)
 
         for tag, job in jobs:
