@@ -6,13 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from .course.folder import Course
+from .course.results import Job
 from .course.scaffold import create_assignment, create_course
 from .course.submission import Submission
 from .errors import Refusal
 from .grading.batch import Batch
 from .grading.override import override_score
 from .grading.pool import LocalPool, Pool
-from .grading.results import Job
 from .grading.standing import load_standings
 from .outputs import scores as formats
 from .outputs import terminal

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from uuid import uuid4
 
 from ..course.assignment import Assignment
-from ..grading.results import Result
+from ..course.results import Result
 from .database import Database
 from .structure import Layout
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from ..course.assignment import Assignment
 from ..course.deadlines import due_date
 from ..course.folder import Course
+from ..course.results import Job
 from ..course.submission import TIMESTAMP, Submission, format_timestamp, survey
 from ..gradebook import scores
 from ..gradebook.database import Database, open_gradebook
@@ -16,7 +17,6 @@ from ..gradebook.scores import Stored
 from ..gradebook.structure import stored_rubric, sync
 from ..storage import write_file
 from .pool import Pool
-from .results import Job
 from .standing import Ledger, Standing
 
 _SAVE_SECONDS = 1.0  # results are committed in groups, as a commit costs more than grading

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from ..course.assignment import Assignment, digest
+from ..course.results import Job, Result
 from ..errors import Refusal
 from ..storage import walk
 from .pool import Pool, Worker
-from .results import Job, Result
 
 _WAIT_SECONDS = 30  # for the scheduler, and for its first worker
 _thread = threading.local()

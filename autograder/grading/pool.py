@@ -18,9 +18,9 @@ import psutil
 
 from ..course.assignment import Assignment
 from ..course.folder import Course
+from ..course.results import Job, Result
 from ..course.rubric import Item
 from ..errors import Refusal
-from .results import Job, Result
 
 Isolation = Literal["confined", "unconfined", "describe"]  # the last runs no notebook at all
 Tag = TypeVar("Tag")

@@ -11,9 +11,9 @@ from typing import Any
 
 from ..course.assignment import Assignment, is_answer, is_manual, is_test, names_in
 from ..course.notebook import Cell, cell_json, notebook_json
+from ..course.results import Mark
 from ..course.rubric import Item, checks_by_cell, is_caption
 from ..messages import Message
-from .results import Mark
 
 _MAX_SHOWN = 100_000  # characters of one cell
 _PLACEHOLDERS = {"YOUR ANSWER HERE", "# YOUR CODE HERE", "raise NotImplementedError()", ""}

@@ -8,6 +8,7 @@ from typing import Literal
 from ..course.assignment import Assignment
 from ..course.deadlines import due_date, parse_zone, penalty
 from ..course.folder import Course
+from ..course.results import Mark, Result
 from ..course.rubric import Item
 from ..course.submission import Submission, survey
 from ..errors import Refusal
@@ -18,7 +19,6 @@ from ..gradebook.structure import stored_rubric
 from ..gradebook.students import Person, people
 from ..messages import Message
 from .pool import LocalPool
-from .results import Mark, Result
 
 Status = Literal["graded", "missing", "unreadable", "pending", "grader_error"]
 

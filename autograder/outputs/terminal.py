@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from rich.cells import cell_len
 
 from ..course.folder import Course
+from ..course.results import Result
 from ..grading.batch import Progress, Summary
-from ..grading.results import Result
 from ..grading.standing import Standing
 from ..language import pick
 from ..messages import printable

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from ..course.assignment import Assignment
 from ..course.examples import Example
+from ..course.results import Job, Mark, Result
 from ..course.rubric import Item
 from ..errors import Refusal
 from ..grading.pool import Pool
-from ..grading.results import Job, Mark, Result
 from ..storage import Files
 from .handout import build_handout
 

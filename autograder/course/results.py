@@ -1,13 +1,13 @@
-"""What goes to a worker and what comes back."""
+"""A job for the grader, and its result."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ..course.examples import Example
-from ..course.rubric import Item
 from ..language import pick
 from ..messages import Message
 from ..storage import Files
+from .examples import Example
+from .rubric import Item
 
 
 @dataclass(frozen=True)
