@@ -134,6 +134,20 @@ def test_a_students_line_is_run_even_if_a_skipped_cell_has_it_too(authored):
     assert authored.totals("demo") == {"ann": 1}
 
 
+def test_text_and_dicts_get_hints_too(authored):
+    edit_master(
+        authored,
+        lambda cells: [*cells, cell_json("code", "tally = {'a': [2], 'b': [1]}", "t", solution=True)],
+    )
+    authored.edit(CHECKS, "import assert_close", "import assert_close, assert_equal")
+    check = "def test_tally(student):\n    assert_equal(student.tally, {'b': (1,), 'a': np.array([2])})"
+    authored.append(CHECKS, f"@pytest.mark.points(1)\n{check}")
+    authored.append(EXAMPLES, "# %% wrong: once\n# Count repeats.\ntally = {'a': [1], 'b': [1]}")
+    authored.run("verify", "demo")
+    notebook = authored.write("a.ipynb", json.dumps(notebook_json([code("tally = dict(b=(1,), a=[1])")])))
+    assert "Hint: Count repeats." in authored.run("try", "demo", notebook).out
+
+
 def test_a_data_file_and_a_written_answer(authored):
     question = cell_json("markdown", "Because of the secret.", "why", grade=True, solution=True, points=3)
     edit_master(authored, lambda cells: [*cells, code("RAIN = np.loadtxt('data/rain.txt')"), question])

@@ -199,6 +199,46 @@ def test_oversized_and_damaged_members_are_reported_and_the_rest_collected(desk,
     assert "Download it again" in desk.run("collect", "problem03", desk.write("b.zip", "no"), status=1).err
 
 
+def test_a_bad_folder_in_the_exchange_does_not_stop_the_rest(desk, monkeypatch):
+    monkeypatch.setattr("autograder.intake.download.MAX_FILES", 2)
+    inbound = "exchange/spingrade/inbound/{}+problem03+2027-01-01 00:00:00.000000 UTC+abcdefghijkl/{}.ipynb"
+    for student, count in {"ann": 3, "bo": 1, "<b>": 1}.items():
+        for number in range(count):
+            desk.write(inbound.format(student, number), RIGHT)
+    out = desk.run("collect", "problem03").out
+    assert "Not collected: ann+" in out
+    assert "Not assigned to a student (1)" in out
+    assert set(submitted(desk)) == {"bo"}
+
+
+def test_collecting_again_keeps_a_time_written_by_hand(desk):
+    desk.configure("assignments['problem03'] = {'due': '2027-03-01'}")
+    week(desk, MOODLE, {"Kim_701_assignsubmission_file/a.ipynb": SEVEN})
+    desk.write("submitted/kim@example.edu/problem03/timestamp.txt", "2027-03-02 12:00")
+    assert "1 unchanged" in desk.run("collect", "problem03", "download.zip").out
+    assert desk.totals()["kim@example.edu"] == 6
+    out = desk.run("collect", "problem03", desk.write("mail.ipynb", RIGHT), "--student=kim@example.edu").out
+    assert "no longer applies" in out
+    desk.run("collect", "problem03", "download.zip")
+    assert submitted(desk) == {"kim@example.edu": RIGHT}
+    desk.run("feedback", "--zip=f.zip")
+    assert zipfile.ZipFile(desk.root / "f.zip").namelist() == ["Kim_701_assignsubmission_file/feedback.html"]
+
+
+def test_a_ta_can_choose_an_earlier_attempt_and_one_of_its_notebooks(desk):
+    desk.configure("assignments['problem03'] = {'due': '2027-03-01'}")
+    first = "HW_kim_attempt_2027-03-02-10-00-00_"
+    files = {first + "problem03.ipynb": SEVEN, first + "final.ipynb": RIGHT}
+    week(desk, BLACKBOARD, files | {"HW_kim_attempt_2027-03-09-10-00-00_notes.pdf": b"%PDF"})
+    assert desk.totals()["0072"] == "unreadable"
+    [earlier] = desk.root.glob("attempts/0072/problem03/20270302-100000-*")
+    for path, total in ((earlier, 6), ("submitted/0072/problem03/final.ipynb", 9)):
+        desk.run("collect", "problem03", path, "--student=0072")
+        desk.run("collect", "problem03", "download.zip")
+        desk.run("grade")
+        assert desk.totals()["0072"] == total
+
+
 def test_an_unclear_column_is_not_guessed(desk):
     desk.run("roster", desk.write("sheet.csv", CANVAS))
     desk.run("override", "problem03", "0071", 7, "--reason=paper")

@@ -1,6 +1,8 @@
 """Comparisons that say what is wrong, in order: type, shape, finiteness, value."""
 
+import hashlib
 import math
+import pprint
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -83,8 +85,9 @@ def assert_close(
     `where` is a mask of the entries that count.
     """
     wanted, now = np.asarray(expected), trace.get()
-    if wanted.dtype.kind not in "biufcO" or not _is_finite(wanted) or not 0 <= atol + rtol < math.inf:
-        raise ValueError("assert_close needs finite numbers as the expected value and the tolerance")
+    numeric = wanted.dtype.kind in "biufc" or all(isinstance(x, int | float) for x in wanted.flat)
+    if not numeric or not _is_finite(wanted) or not 0 <= atol + rtol < math.inf:
+        raise ValueError("assert_close needs finite numbers; for text, dicts and sets, use assert_equal")
     array = _numbers(got)
     if array.dtype.kind == "b" and wanted.dtype.kind != "b":
         raise Failed("wrong_type", got="bool")
@@ -124,6 +127,27 @@ def assert_close(
         now.first_miss = now.first_miss or miss
         if not now.measuring:
             raise miss
+
+
+def assert_equal(got: object, expected: object) -> None:
+    """Fail unless the plain data are equal. Lists, tuples and arrays count as one kind."""
+    got, now = _plain(got), trace.get()
+    now.steps += 1
+    if got != _plain(expected):
+        try:
+            text = pprint.pformat(got)  # which sorts a dict's keys
+        except ValueError:  # an integer too long to print
+            text = ""
+        digest = np.frombuffer(hashlib.sha256(ascii(text).encode()).digest(), np.uint8)
+        raise Failed("assertion", WrongValue(now.steps, digest, np.asarray(0)))
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    return [_plain(item) for item in value] if isinstance(value, list | tuple) else value
 
 
 def assert_raises(error: type[BaseException], function: Callable[..., object], *arguments: object) -> None:

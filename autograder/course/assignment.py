@@ -79,10 +79,7 @@ class Assignment:
         return {
             path: data
             for path, data in self.own_files.items()
-            if path != f"{self.notebook}.ipynb"
-            and not any(
-                part.lower() == "hidden" or part[0] == "." or part[-1] == "~" for part in path.split("/")
-            )
+            if path != f"{self.notebook}.ipynb" and "hidden" not in path.lower().split("/")
         }
 
     @cached_property

@@ -51,7 +51,8 @@ class Course:
             path.relative_to(self.root).as_posix(): path.read_bytes()
             for folder in (self.root / "solutions" / name, self.root / "source_core")
             if folder.is_dir()
-            for _, path in walk(folder, follow_links=True)
+            for inside, path in walk(folder, follow_links=True)
+            if not any(part[0] == "." or part[-1] == "~" for part in inside.split("/"))  # editors' own files
         }
         return Assignment(name, files, self.settings.seed, self.settings.limits, self.settings.language)
 

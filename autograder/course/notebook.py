@@ -116,7 +116,3 @@ def notebook_json(cells: Iterable[dict[str, Any]]) -> dict[str, Any]:
         "nbformat": 4,
         "nbformat_minor": 5,
     }
-
-
-def code_notebook(sources: Iterable[str]) -> bytes:
-    return json.dumps(notebook_json(cell_json("code", source) for source in sources)).encode()

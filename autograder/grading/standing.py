@@ -69,8 +69,8 @@ class Standing:
         return round(sum(line.item.points for line in self.lines), 6) if self.lines else None
 
     @property
-    def awaits_person(self) -> bool:
-        return self.status == "pending" and self.result is not None
+    def needs_manual_grade(self) -> bool:
+        return any(line.mark and line.score is None for line in self.lines)
 
     @property
     def late(self) -> bool | None:
@@ -119,9 +119,11 @@ class Ledger:
         totals = {}
         for student, stored in self.results.items():
             manual = self._manual[student]
-            if stored.result.status == "graded":
-                marks = (manual.scores.get(mark.id, mark.score) or 0 for mark in stored.result.marks)
-                totals[student] = round(sum(marks) + sum(manual.extra_credit.values()), 6)
+            marks = [manual.scores.get(mark.id, mark.score) for mark in stored.result.marks]
+            if marks and None not in marks:
+                totals[student] = round(
+                    sum(mark or 0 for mark in marks) + sum(manual.extra_credit.values()), 6
+                )
         return totals
 
     def standings(self, rubric: Sequence[Item], submissions: Mapping[str, Submission]) -> list[Standing]:

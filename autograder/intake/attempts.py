@@ -8,9 +8,10 @@ from datetime import datetime, tzinfo
 from pathlib import Path
 
 from ..course.deadlines import parse_moment
-from ..course.submission import SECRET, TIMESTAMP, Receipt
+from ..course.submission import BOOKKEEPING, SECRET, TIMESTAMP, Receipt, Submission
+from ..errors import Refusal
 from ..gradebook.students import Key
-from .download import Member, list_download
+from .download import Member, list_download, peek
 
 _START = r"(?:^|/)"
 _MOODLE = re.compile(
@@ -33,6 +34,7 @@ class Attempt:
     time: datetime | None = None
     members: list[tuple[str, Member]] = field(default_factory=list)  # under their original names
     secret: bytes = b""  # lets a student fetch feedback from the exchange
+    loose: bool = False  # one file, to be joined with the student's other loose files
     owner: str = ""  # the account that wrote it into the exchange
 
 
@@ -89,8 +91,8 @@ def _from_blackboard(files: list[tuple[re.Match[str], Member]], zone: tzinfo) ->
     parts = first["head"].split("_")
     logins = ["_".join(parts[start:]) for start in range(1, len(parts))]
     for match, member in files:
-        if not match["name"] and member.size < 100_000 and len(logins) > 1:
-            line = member.read().decode(errors="replace").partition("\n")[0]
+        if not match["name"] and len(logins) > 1:
+            line = peek(member).decode(errors="replace").partition("\n")[0]
             logins = [login for login in logins if f"({login})" in line] or logins
     return Attempt(
         Receipt("Blackboard", first["prefix"] + "_"),
@@ -110,8 +112,23 @@ def _from_plain_file(member: Member, assignment: str) -> Attempt:
     numbers = {*re.findall(r"(?:^|/)(\d{4,})(?=[_ ]|/[^\d]|$)", text)}
     sure = numbers.pop() if len(numbers) == 1 else ""
     return Attempt(
-        Receipt("folder"), [("id", word) for word in words if word], sure, members=[(member.path, member)]
+        Receipt("folder"),
+        [("id", word) for word in words if word],
+        sure,
+        members=[(member.path, member)],
+        loose=True,
     )
+
+
+def from_collected(folder: Path, members: list[Member], zone: tzinfo) -> Attempt:
+    """An attempt that was collected before, or some of its files, with its time and its LMS's names."""
+    before = Submission.read(folder)
+    try:
+        time = before.time(zone)
+    except ValueError as error:
+        raise Refusal(f"{folder / TIMESTAMP}: {error}") from None
+    files = [(member.path, member) for member in members if member.path not in BOOKKEEPING]
+    return Attempt(before.receipt, [], time=time, members=files, secret=before.bookkeeping.get(SECRET, b""))
 
 
 def from_exchange(inbound: Path, assignment: str, zone: tzinfo) -> Iterator[Attempt]:
@@ -121,7 +138,10 @@ def from_exchange(inbound: Path, assignment: str, zone: tzinfo) -> Iterator[Atte
         if not found or folder.is_symlink() or not folder.is_dir():
             continue
         attempt = Attempt(Receipt("exchange"), [("id", student)], student)
-        members = list_download(folder)
+        try:
+            members = list_download(folder)
+        except (OSError, Refusal):  # reading this member fails too, so the folder is listed as not collected
+            members = [Member(folder.name, 0, folder.read_bytes)]
         try:
             attempt.time = parse_moment(re.sub(r"\+[\w-]{12}$", "", rest), zone)
             attempt.owner = folder.owner()
@@ -130,8 +150,8 @@ def from_exchange(inbound: Path, assignment: str, zone: tzinfo) -> Iterator[Atte
         except ValueError:  # not made by nbgrader, so a TA decides
             attempt.keys, attempt.sure_id = [], ""
         for member in members:
-            if member.path == SECRET and member.size < 1000:
-                attempt.secret = member.read()
+            if member.path == SECRET:
+                attempt.secret = peek(member)
             elif member.path != TIMESTAMP:
                 attempt.members.append((member.path, member))
         yield attempt

@@ -5,7 +5,8 @@ import json
 import shutil
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from pathlib import Path
 
 from ..course.assignment import digest
@@ -15,8 +16,8 @@ from ..course.submission import RECEIPT, SECRET, TIMESTAMP, Receipt, Submission,
 from ..errors import Refusal
 from ..gradebook.database import Database, open_gradebook
 from ..gradebook.students import Key, Person, save_person
-from ..storage import Files, replace_folder, write_file
-from .attempts import Attempt, from_download, from_exchange
+from ..storage import replace_folder, write_file
+from .attempts import Attempt, from_collected, from_download, from_exchange
 from .download import list_download, read_members
 from .roster import Directory, is_folder_name
 
@@ -47,7 +48,10 @@ def collect(course: Course, assignment: str, path: Path | None, student: str | N
         members = list_download(path)
         if not members:
             raise Refusal(f"{path} holds no files.")
-        attempts = list(from_download(members, assignment, zone))
+        source = _collected_folder(course, path) if student else None
+        attempts = (
+            [from_collected(source, members, zone)] if source else [*from_download(members, assignment, zone)]
+        )
     elif student or not inbound.is_dir():
         raise Refusal(
             "Name a zip or a folder to collect." + " Nothing is released to the exchange." * (not student)
@@ -56,6 +60,17 @@ def collect(course: Course, assignment: str, path: Path | None, student: str | N
         attempts = list(from_exchange(inbound, assignment, zone))
     with course.lock(), open_gradebook(course) as db, db:
         return _Collector(course, db, assignment, student).file_all(attempts)
+
+
+def _collected_folder(course: Course, path: Path) -> Path | None:
+    """The attempt in submitted/ or attempts/ that `path` is, or is part of."""
+    for top, depth in ((course.root / "submitted", 2), (course.root / "attempts", 3)):
+        if (
+            path.resolve().is_relative_to(top)
+            and len(parts := path.resolve().relative_to(top).parts) >= depth
+        ):
+            return top.joinpath(*parts[:depth])
+    return None
 
 
 class _Collector:
@@ -85,10 +100,10 @@ class _Collector:
         return self._done
 
     def _file_own(self, student: str, attempts: list[Attempt]) -> None:
-        ordered = [attempt for attempt in attempts if attempt.receipt.source != "folder"]
+        ordered = [attempt for attempt in attempts if not attempt.loose]
         ordered.sort(key=lambda a: a.time.timestamp() if a.time else a.receipt.order or 0, reverse=True)
         # Files named by student number have no order: together they are one attempt.
-        if loose := [member for a in attempts if a.receipt.source == "folder" for member in a.members]:
+        if loose := [member for a in attempts if a.loose for member in a.members]:
             ordered.append(Attempt(Receipt("folder"), [], members=loose))
         for rank, attempt in enumerate(ordered):
             self._store(student, attempt, superseded=rank > 0)
@@ -137,53 +152,72 @@ class _Collector:
         self._done.unassigned.append((copy, f"{', '.join(files)}: {why}"))
 
     def _store(self, student: str, attempt: Attempt, superseded: bool) -> None:
-        done, receipt = self._done, attempt.receipt
-        files = read_members(attempt.members)
-        stamp = {TIMESTAMP: format_timestamp(attempt.time)} if attempt.time else {}
-        records = stamp | {RECEIPT: json.dumps(vars(receipt)).encode()}
-        records |= {SECRET: attempt.secret} if attempt.secret else {}
+        done, files = self._done, read_members(attempt.members)
         folder = self._course.submitted(student, self._assignment)
         current = Submission.read(folder) if folder.exists() else None
-        kept = self._archive(student, digest(files), stamp)
+        receipt, content = attempt.receipt, digest(files)
+        if current and not receipt.prefix:  # feedback still goes back under the LMS's name for them
+            receipt = replace(receipt, prefix=current.receipt.prefix)
+        records = {RECEIPT: json.dumps(vars(receipt)).encode()}
+        records |= {TIMESTAMP: format_timestamp(attempt.time)} if attempt.time else {}
+        records |= {SECRET: attempt.secret} if attempt.secret else {}
+        kept = self._archive(student, content, attempt.time)
+        seen_before = kept.exists() if attempt.time else any(kept.parent.glob(f"*{kept.name}"))
 
-        if current and kept == self._archive(student, current.digest, current.bookkeeping):
-            if not superseded:
+        if current and current.digest == content and attempt.time in (None, self._time(current)):
+            if not superseded:  # a time that a TA wrote by hand stays
                 done.unchanged.add(student)
-                if current.receipt != receipt and not self._is_older(attempt, current, False):
+                if (
+                    attempt.receipt.prefix
+                    and current.receipt != receipt
+                    and not self._is_older(attempt, current)
+                ):
                     write_file(folder / RECEIPT, records[RECEIPT])
-        elif current and (superseded or self._is_older(attempt, current, kept.exists())):
-            if not kept.exists():
+        elif current and (
+            superseded or (not self._named and (seen_before or self._is_older(attempt, current)))
+        ):
+            if not seen_before:
                 replace_folder(kept, files | records)
                 done.earlier += 1
             if not superseded:
-                done.notes.append(f"{student}: this download's attempt is older than the one in submitted/.")
+                done.notes.append(
+                    f"{student}: submitted/ holds a later or chosen attempt; this older one is kept."
+                )
         else:
-            old = current and self._archive(student, current.digest, current.bookkeeping)
-            while old and old.exists() and current and current.refused:  # its digest does not tell it apart
-                old = old.with_name(old.name + "_")
-            replace_folder(folder, files | records, keep_old_as=old if old and not old.exists() else None)
+            replace_folder(folder, files | records, current and self._place_for(student, current))
             done.updated.add(student)
             done.earlier += bool(current)
+            if current and not attempt.time and (self._time(current) or current.receipt.late > receipt.late):
+                done.notes.append(f"{student}: the time or late flag of the last attempt no longer applies.")
         save_person(self._db, Person(student))
         if not superseded:
             done.sources.add(receipt.source)
-            done.untimed += not attempt.time
+            done.untimed += not (folder / TIMESTAMP).exists()
             done.flagged_late += [student] * receipt.late
 
-    def _archive(self, student: str, content: str, records: Files) -> Path:
-        """Where an attempt is kept once superseded. Its content and time name it."""
-        name = digest({content: records.get(TIMESTAMP, b"")})[:12]
+    def _archive(self, student: str, content: str, time: datetime | None) -> Path:
+        """Where an attempt is kept once superseded. Its time, if known, and its content name it."""
+        name = f"{time:%Y%m%d-%H%M%S}-{content[:12]}" if time else content[:12]
         return self._course.root / "attempts" / student / self._assignment / name
 
-    def _is_older(self, attempt: Attempt, current: Submission, seen_before: bool) -> bool:
-        """Collecting last week's download again must not undo a resubmission."""
+    def _place_for(self, student: str, current: Submission) -> Path | None:
+        """A free place for the attempt in submitted/, or None if it is kept already."""
+        place = self._archive(student, current.digest, self._time(current))
+        while current.refused and place.exists():  # its digest does not tell it from another
+            place = place.with_name(place.name + "_")
+        return None if place.exists() else place
+
+    def _time(self, submission: Submission) -> datetime | None:
         try:
-            time = current.time(parse_zone(self._course.settings.timezone))
+            return submission.time(parse_zone(self._course.settings.timezone))
         except ValueError:
-            time = None
-        if attempt.time and time:
+            return None
+
+    def _is_older(self, attempt: Attempt, current: Submission) -> bool:
+        """Collecting last week's download again must not undo a resubmission."""
+        if attempt.time and (time := self._time(current)):
             return attempt.time < time
         ours, theirs = attempt.receipt, current.receipt
         if ours.source == theirs.source and ours.order is not None and theirs.order is not None:
             return ours.order < theirs.order
-        return seen_before and not self._named
+        return False

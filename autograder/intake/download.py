@@ -60,6 +60,14 @@ def read_members(named: Iterable[tuple[str, Member]], open_zips: bool = True) ->
     return files
 
 
+def peek(member: Member) -> bytes:
+    """The content of a small file that is only a help, or nothing if it is large or damaged."""
+    try:
+        return member.read() if member.size < 100_000 else b""
+    except _DAMAGE:
+        return b""
+
+
 def _unzipped(name: str, data: bytes) -> dict[str, bytes] | None:
     try:
         members = _from_zip(zipfile.ZipFile(io.BytesIO(data)))

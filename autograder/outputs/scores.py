@@ -27,7 +27,7 @@ def summary(standing: Standing) -> dict[str, Value]:
         "late": standing.late,
         "late_hours": None if lateness is None else round(lateness.total_seconds() / 3600, 3),
         "penalty": standing.penalty if standing.status == "graded" else None,
-        "needs_manual_grade": any(line.mark and line.score is None for line in standing.lines),
+        "needs_manual_grade": standing.needs_manual_grade,
         "override_reason": standing.override.reason if standing.override else None,
         "notes": "; ".join(standing.notes),
     }

@@ -85,7 +85,7 @@ def score_table(standings: Sequence[Standing], per_check: bool) -> str:
 
     def total(s: Standing) -> str:
         if s.status != "graded":
-            return s.status + " (manual)" * any(line.mark and line.score is None for line in s.lines)
+            return s.status + " (manual)" * s.needs_manual_grade
         why = (
             f" ({number(s.raw_score)} - {number(s.penalty)} late)" if s.penalty else " (late)" * bool(s.late)
         )

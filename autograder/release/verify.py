@@ -122,6 +122,10 @@ def _judge_wrong(example: Example, result: Result, affected: set[str]) -> Findin
         problem = f"is broken rather than wrong: {failures[0].message.text('en')}"
     elif example.hint and example.name not in recognised:
         rival = next(filter(None, recognised), "")
-        cause = f"its results equal those of `{rival}`" if rival else "no assert_close sees its result"
+        cause = (
+            f"its results equal those of `{rival}`"
+            if rival
+            else "only assert_close and assert_equal can see its result"
+        )
         problem = f"has a hint that no student would get: {cause}"
     return Finding(example.name, problem, False, margin, result.score)

@@ -27,7 +27,7 @@ def readable_paths(secrets: Sequence[Path]) -> list[str]:
 
     Landlock can only grant, so a folder that holds something secret is granted entry by entry.
     """
-    secrets = [path.resolve() for path in (*secrets, Path(__file__).parents[1])]
+    secrets = [path.resolve() for path in (*secrets, *Path(__file__).parents[1:3])]  # a checkout too
     waiting = [path for name in _EXTRAS if (path := Path(name)).exists()]
     for folder in map(Path, import_path()):
         waiting += [p for p in folder.iterdir() if not p.name.startswith((*_OURS, "site-packages"))]
