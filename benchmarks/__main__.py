@@ -193,7 +193,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks")
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of: {', '.join(parts)} (default: all)")
     parser.add_argument(
-        "--sample", type=int, default=6 * CORES, help=f"submissions that peers run, to {CLASS}"
+        "--sample", type=int, default=10 * CORES, help=f"submissions that peers run, to {CLASS}"
     )
     parser.add_argument("--seed", type=int, default=1, help="of the simulated classes")
     options = parser.parse_args()

@@ -239,6 +239,15 @@ def test_a_ta_can_choose_an_earlier_attempt_and_one_of_its_notebooks(desk):
         assert desk.totals()["0072"] == total
 
 
+def test_a_student_may_go_back_to_an_earlier_version(desk):
+    desk.run("roster", desk.write("sheet.csv", CANVAS))
+    for number, content in enumerate((RIGHT, SEVEN, RIGHT), 900):
+        desk.run(
+            "collect", "problem03", desk.write("a.zip", zipped({f"kimann_11_{number}_a.ipynb": content}))
+        )
+    assert submitted(desk) == {"0071": RIGHT}
+
+
 def test_an_unclear_column_is_not_guessed(desk):
     desk.run("roster", desk.write("sheet.csv", CANVAS))
     desk.run("override", "problem03", "0071", 7, "--reason=paper")

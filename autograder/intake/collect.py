@@ -161,7 +161,7 @@ class _Collector:
         records = {RECEIPT: json.dumps(vars(receipt)).encode()}
         records |= {TIMESTAMP: format_timestamp(attempt.time)} if attempt.time else {}
         records |= {SECRET: attempt.secret} if attempt.secret else {}
-        kept = self._archive(student, content, attempt.time)
+        kept = self._archive(student, content, attempt.time, receipt)
         seen_before = kept.exists() if attempt.time else any(kept.parent.glob(f"*{kept.name}"))
 
         if current and current.digest == content and attempt.time in (None, self._time(current)):
@@ -184,7 +184,7 @@ class _Collector:
                     f"{student}: submitted/ holds a later or chosen attempt; this older one is kept."
                 )
         else:
-            replace_folder(folder, files | records, current and self._place_for(student, current))
+            replace_folder(folder, files | records, self._place_for(student, current) if current else None)
             done.updated.add(student)
             done.earlier += bool(current)
             if current and not attempt.time and (self._time(current) or current.receipt.late > receipt.late):
@@ -195,14 +195,16 @@ class _Collector:
             done.untimed += not (folder / TIMESTAMP).exists()
             done.flagged_late += [student] * receipt.late
 
-    def _archive(self, student: str, content: str, time: datetime | None) -> Path:
-        """Where an attempt is kept once superseded. Its time, if known, and its content name it."""
-        name = f"{time:%Y%m%d-%H%M%S}-{content[:12]}" if time else content[:12]
+    def _archive(self, student: str, content: str, time: datetime | None, receipt: Receipt) -> Path:
+        """Where an attempt is kept once superseded. Its time and number, if known, and its content name it."""
+        name = "-".join(
+            map(str, filter(None, [time and f"{time:%Y%m%d-%H%M%S}", receipt.order, content[:12]]))
+        )
         return self._course.root / "attempts" / student / self._assignment / name
 
     def _place_for(self, student: str, current: Submission) -> Path | None:
         """A free place for the attempt in submitted/, or None if it is kept already."""
-        place = self._archive(student, current.digest, self._time(current))
+        place = self._archive(student, current.digest, self._time(current), current.receipt)
         while current.refused and place.exists():  # its digest does not tell it from another
             place = place.with_name(place.name + "_")
         return None if place.exists() else place
