@@ -196,7 +196,7 @@ class _Collector:
             done.flagged_late += [student] * receipt.late
 
     def _archive(self, student: str, content: str, time: datetime | None, receipt: Receipt) -> Path:
-        """Where an attempt is kept once superseded. Its time and number, if known, and its content name it."""
+        """Where an attempt is kept once superseded. Its time, number and content name it."""
         name = "-".join(
             map(str, filter(None, [time and f"{time:%Y%m%d-%H%M%S}", receipt.order, content[:12]]))
         )
