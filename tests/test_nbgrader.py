@@ -72,6 +72,13 @@ def test_nbgraders_commands_give_our_scores_through_our_sandbox(desk):
     assert not escape.exists()
 
 
+def test_an_nbgrader_that_cannot_import_spingrade_does_not_grade(desk):
+    desk.submit("ann", solved())
+    desk.write("autograder.py", "raise ImportError('not installed')")  # nbgrader looks here first
+    assert "installed with spingrade" in nbgrader(desk.root, "autograde", "problem03", succeeds=False)
+    assert not (desk.root / "autograded").exists()
+
+
 def test_nbgraders_gradebook_agrees_and_its_manual_work_survives(desk):
     desk.configure(
         "timezone = 'Asia/Seoul'\n"
