@@ -148,6 +148,24 @@ def test_text_and_dicts_get_hints_too(authored):
     assert "Hint: Count repeats." in authored.run("try", "demo", notebook).out
 
 
+def test_a_task_waits_for_a_person_and_its_mark_scheme_stays_hidden(authored):
+    text = "Draw it.\n\n=== BEGIN MARK SCHEME ===\nOne point for the axes.\n=== END MARK SCHEME ==="
+    task = cell_json("markdown", text, "draw", task=True, locked=True, points=2)
+    edit_master(authored, lambda cells: [*cells, task])
+    authored.run("release", "demo")
+    authored.submit("ann", (authored.root / "assignments/demo/demo.ipynb").read_bytes(), "demo")
+    authored.run("grade")
+    assert authored.totals("demo") == {"ann": "pending"}
+    authored.run("override", "demo", "ann", 2, "--check=draw", "--reason=neat")
+    authored.run("feedback")
+    assert authored.totals("demo") == {"ann": 2}
+    seen = [
+        p for top in ("assignments", "autograded", "feedback") for p in authored.root.glob(f"{top}/**/demo.*")
+    ]
+    assert len(seen) == 3
+    assert not any(b"axes" in path.read_bytes() for path in seen)
+
+
 def test_a_data_file_and_a_written_answer(authored):
     question = cell_json("markdown", "Because of the secret.", "why", grade=True, solution=True, points=3)
     edit_master(authored, lambda cells: [*cells, code("RAIN = np.loadtxt('data/rain.txt')"), question])

@@ -191,6 +191,13 @@ def test_a_rerun_finishes_after_writes_fail(desk, room):
     assert desk.totals() == expected
 
 
+def test_an_oversized_submission_is_unreadable(desk):
+    desk.submit("ann", solved())
+    os.truncate(desk.write("submitted/ann/problem03/video.mp4", b""), 300_000_000)
+    assert "larger than 256 MB" in desk.run("grade").out
+    assert desk.totals() == {"ann": "unreadable"}
+
+
 def test_try_stores_nothing(desk):
     notebook = desk.write("a.ipynb", solved(WRONG))
     before = {path: path.read_bytes() for path in desk.root.rglob("*") if path.is_file()}
