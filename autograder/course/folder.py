@@ -7,6 +7,7 @@ import types
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
@@ -91,6 +92,11 @@ class Course:
                 print("Waiting for another spingrade command in this course to finish...", file=sys.stderr)
                 fcntl.flock(file, fcntl.LOCK_EX)
             yield
+
+
+def selects(pattern: str, student: str) -> bool:
+    """Whether nbgrader's --student, an id or a shell pattern, means this student."""
+    return student == pattern or fnmatchcase(student, pattern)
 
 
 def _folders(parent: Path) -> list[str]:

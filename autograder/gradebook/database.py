@@ -33,6 +33,8 @@ PRAGMA user_version = {FORMAT};
 COMMIT;
 """
 
+NEW_ID = "lower(hex(randomblob(16)))"  # SQL for a row id of nbgrader's kind
+
 Database = sqlite3.Connection
 
 

@@ -9,8 +9,9 @@ from uuid import uuid4
 
 from ..course.assignment import Assignment
 from ..course.results import Result
-from .database import Database
+from .database import NEW_ID, Database
 from .structure import Layout
+from .students import Person, save_person
 
 WHOLE = ""  # the item of an override that replaces the total
 
@@ -63,13 +64,13 @@ def record(db: Database, layout: Layout | None, assignment: Assignment, student:
         *map(json.dumps, (result.stored(), result.work)),
     ]
     db.execute("REPLACE INTO spingrade_result VALUES (?, ?, ?, ?, ?, ?, ?)", key + values)
-    db.execute("INSERT OR IGNORE INTO student (id) VALUES (?)", [student])
+    save_person(db, Person(student))
     if layout:
         copy = _copy_of(db, layout, student)
         scores = {mark.id: mark.score for mark in result.marks}
         db.executemany(
             "INSERT INTO grade (id, notebook_id, cell_id, auto_score, needs_manual_grade) "
-            "VALUES (lower(hex(randomblob(16))), ?1, ?2, ?3, ?3 IS NULL) "
+            f"VALUES ({NEW_ID}, ?1, ?2, ?3, ?3 IS NULL) "
             "ON CONFLICT (cell_id, notebook_id) DO UPDATE SET auto_score = ?3, "
             "needs_manual_grade = CASE WHEN manual_score IS NULL THEN ?3 IS NULL ELSE needs_manual_grade END",
             [(copy, cell, scores.get(name)) for name, cell in layout.graded.items()],

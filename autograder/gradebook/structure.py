@@ -7,10 +7,9 @@ from uuid import uuid4
 
 from ..course.assignment import Assignment, is_answer
 from ..course.rubric import Item
-from .database import Database
+from .database import NEW_ID, Database
 
 _TABLES = {"GradeCell": "grade_cells", "TaskCell": "task_cells", "SolutionCell": "solution_cells"}
-_NEW_ID = "lower(hex(randomblob(16)))"
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ def stored_rubric(db: Database, name: str) -> tuple[str, tuple[Item, ...]]:
 def sync(db: Database, course_id: str, assignment: Assignment, rubric: Sequence[Item]) -> Layout:
     db.execute("INSERT OR IGNORE INTO course VALUES (?)", [course_id])
     db.execute(
-        f"INSERT INTO assignment (id, name, course_id) VALUES ({_NEW_ID}, ?, ?) "
+        f"INSERT INTO assignment (id, name, course_id) VALUES ({NEW_ID}, ?, ?) "
         "ON CONFLICT (name) DO UPDATE SET course_id = excluded.course_id",
         [assignment.name, course_id],
     )
@@ -110,13 +109,13 @@ def _add(db: Database, notebook: str, cell: str, name: str, kind: str) -> None:
     else:
         db.execute(
             "INSERT INTO grade (id, notebook_id, cell_id, manual_score, extra_credit, needs_manual_grade) "
-            f"SELECT {_NEW_ID}, copy.id, :cell, manual_score, extra_credit, manual_score IS NULL {source}",
+            f"SELECT {NEW_ID}, copy.id, :cell, manual_score, extra_credit, manual_score IS NULL {source}",
             values,
         )
     if kind != "GradeCell":
         db.execute(
             "INSERT INTO comment (id, notebook_id, cell_id, manual_comment) "
-            f"SELECT {_NEW_ID}, copy.id, :cell, manual_comment {source}",
+            f"SELECT {NEW_ID}, copy.id, :cell, manual_comment {source}",
             values,
         )
     db.execute(

@@ -3,12 +3,11 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ..course.assignment import Assignment
 from ..course.deadlines import due_date
-from ..course.folder import Course
+from ..course.folder import Course, selects
 from ..course.results import Job
 from ..course.submission import TIMESTAMP, Submission, format_timestamp, survey
 from ..gradebook import scores
@@ -56,7 +55,7 @@ class Batch:
         self, db: Database, assignment: Assignment, submissions: dict[str, Submission], summary: Summary
     ) -> None:
         name, before = assignment.name, Ledger(self.course, db, assignment)
-        wanted = [s for s in submissions if s == self.students or fnmatchcase(s, self.students)]
+        wanted = [s for s in submissions if selects(self.students, s)]
         due = [s for s in wanted if self.force or not self._is_done(before, assignment, s, submissions[s])]
         self._record_all(db, assignment, self._results(assignment, due, submissions))
 

@@ -60,7 +60,7 @@ class Standing:
 
     @property
     def score(self) -> float | None:
-        if self.override and self.status == "graded":
+        if self.override:
             return self.override.score
         return None if self.raw_score is None else round(self.raw_score - self.penalty, 6)
 

@@ -4,10 +4,9 @@ import io
 import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
-from ..course.folder import Course
+from ..course.folder import Course, selects
 from ..course.submission import SECRET, TIMESTAMP, Submission
 from ..gradebook.database import open_gradebook
 from ..gradebook.scores import own_cells
@@ -31,7 +30,7 @@ def write_feedback(course: Course, names: Sequence[str] = (), students: str = "*
     with course.lock(), open_gradebook(course) as db:
         for standing in load_standings(course, names):
             student, name = standing.person.id, standing.assignment
-            if not (standing.submission and (student == students or fnmatchcase(student, students))):
+            if not (standing.submission and selects(students, student)):
                 continue
             places = (line.mark.message.details for line in standing.lines if line.mark)
             text = layout.render(
@@ -51,10 +50,11 @@ def write_feedback(course: Course, names: Sequence[str] = (), students: str = "*
 def publish(course: Course, pages: Sequence[Page]) -> int:
     """Put in the exchange the pages of submissions that came through it, and count them."""
     secret = [(page, key) for page in pages if (key := page.submission.bookkeeping.get(SECRET))]
-    if secret:
-        from nbgrader.utils import notebook_hash
+    if not secret:
+        return 0
+    from nbgrader.utils import notebook_hash  # slow to import
 
-        folder = exchange_folder(course, "feedback")
+    folder = exchange_folder(course, "feedback")
     for page, key in secret:
         # nbgrader fetches one page for each notebook handed in, by the name that the student gave it.
         handed_in = walk(course.submitted(page.standing.person.id, page.standing.assignment))
