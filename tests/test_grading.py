@@ -191,6 +191,19 @@ def test_a_rerun_finishes_after_writes_fail(desk, room):
     assert desk.totals() == expected
 
 
+def test_a_check_removed_at_release_and_then_restored_gets_its_override_back(desk):
+    original = (desk.root / CHECKS).read_text()
+    desk.append(CHECKS, EXTRA_CHECK)
+    desk.submit("bo", solved(WRONG))
+    desk.run("grade")
+    desk.run("override", "problem03", "bo", 4, "--check=test_extra", "--reason=nearly")
+    desk.write(CHECKS, original)
+    desk.run("release", "problem03")
+    desk.append(CHECKS, EXTRA_CHECK)
+    assert "now 1 graded" in desk.run("grade").out
+    assert desk.totals() == {"bo": 11}
+
+
 def test_an_oversized_submission_is_unreadable(desk):
     desk.submit("ann", solved())
     os.truncate(desk.write("submitted/ann/problem03/video.mp4", b""), 300_000_000)

@@ -56,7 +56,9 @@ class Batch:
     ) -> None:
         name, before = assignment.name, Ledger(self.course, db, assignment)
         wanted = [s for s in submissions if selects(self.students, s)]
-        due = [s for s in wanted if self.force or not self._is_done(before, assignment, s, submissions[s])]
+        # A release may have rebuilt the gradebook's cells for a version that has since been undone.
+        everyone = self.force or stored_rubric(db, name)[0] != assignment.fingerprint
+        due = [s for s in wanted if everyone or not self._is_done(before, assignment, s, submissions[s])]
         self._record_all(db, assignment, self._results(assignment, due, submissions))
 
         after = Ledger(self.course, db, assignment) if due else before
