@@ -13,6 +13,7 @@ lint: .venv/with-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 benchmark: .venv/with-benchmark
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -22,11 +22,22 @@ def _positive(kind: Callable[[str], Number]) -> Callable[[str], Number]:
     return positive_number
 
 
+class _Version(argparse.Action):
+    """argparse's own wants the version at once, and looking it up would slow every command."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *unused: object) -> None:  # type: ignore[override]
+        from importlib.metadata import version
+
+        print(f"spingrade {version('spingrade')}")
+        parser.exit()
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="spingrade",
         description="Release, grade and score notebook assignments, in the course in the current folder.",
     )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, purpose: str, many: bool = False, runs: bool = False) -> Callable[..., object]:

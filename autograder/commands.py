@@ -11,9 +11,9 @@ from .course.scaffold import create_assignment, create_course
 from .course.submission import Submission
 from .errors import Refusal
 from .grading.batch import Batch
+from .grading.current import load_standings
 from .grading.override import override_score
 from .grading.pool import LocalPool, Pool
-from .grading.standing import load_standings
 from .outputs import scores as formats
 from .outputs import terminal
 from .outputs.terminal import say

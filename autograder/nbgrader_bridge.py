@@ -24,8 +24,8 @@ from nbgrader.plugins import ExportPlugin
 from .course.folder import CONFIG, Course
 from .errors import Refusal
 from .grading.batch import Batch
+from .grading.current import load_standings
 from .grading.pool import LocalPool
-from .grading.standing import load_standings
 from .intake.collect import collect
 from .outputs import feedback, scores, terminal
 from .release.publish import release

@@ -9,10 +9,10 @@ from pathlib import Path
 from .course.assignment import Assignment
 from .course.examples import Example
 from .course.folder import CONFIG, Course
-from .course.notebook import cell_json
 from .course.scaffold import create_course
-from .gradebook.database import open_gradebook
-from .gradebook.students import Person, save_person
+from .notebook.cells import cell_json
+from .record.database import open_gradebook
+from .record.students import Person, save_person
 from .storage import write_files
 
 CLASS_SIZE = 30

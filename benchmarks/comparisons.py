@@ -16,7 +16,7 @@ import numpy as np
 from autograder.checks.program import Planner
 from autograder.checks.runner import Checks
 from autograder.course.assignment import Assignment
-from autograder.course.notebook import read_cells
+from autograder.notebook.cells import read_cells
 
 Comparisons = dict[str, list[tuple[str, str]]]  # by check: the expression, and a test of its value `got`
 

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from autograder.course.folder import Course
-from autograder.course.notebook import cell_json
+from autograder.notebook.cells import cell_json
 from autograder.simulation import fill_in
 
 ROOT = Path(__file__).parents[1]

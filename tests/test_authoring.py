@@ -7,7 +7,7 @@ import pytest
 from conftest import Desk
 from notebooks import blank, cells_of, changed, code, role, solved
 
-from autograder.course.notebook import cell_json, notebook_json
+from autograder.notebook.cells import cell_json, notebook_json
 
 MASTER = "solutions/demo/demo.ipynb"
 EXAMPLES = "solutions/demo/hidden/examples.py"

@@ -11,7 +11,7 @@ import pytest
 from notebooks import BIN, WRONG, changed, code, solved
 from playwright.sync_api import expect, sync_playwright
 
-from autograder.course.notebook import cell_json
+from autograder.notebook.cells import cell_json
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 pytestmark = pytest.mark.skipif(

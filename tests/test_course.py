@@ -14,8 +14,8 @@ import numpy as np
 import pytest
 from notebooks import ASSIGNMENTS, ROOT, assignment, blank, solved
 
-from autograder.course.statements import split
 from autograder.language import LANGUAGES, pick, pick_in_code
+from autograder.notebook.statements import split
 from autograder.release.handout import build_handout
 from autograder.release.verify import verify
 from autograder.simulation import fill_in

@@ -10,8 +10,8 @@ from hypothesis.extra import numpy as arrays
 from notebooks import solved
 
 from autograder.checks.compare import Failed, Trace, assert_close, trace
-from autograder.course.notebook import Unreadable, read_cells
-from autograder.course.statements import split
+from autograder.notebook.cells import Unreadable, read_cells
+from autograder.notebook.statements import split
 from autograder.sandbox import wire
 
 fuzz = settings(derandomize=True, max_examples=300, deadline=None, database=None)

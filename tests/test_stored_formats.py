@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from conftest import Desk
 
-from autograder.gradebook.database import FORMAT
+from autograder.record.database import FORMAT
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT + 1))

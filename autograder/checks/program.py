@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from ..course.assignment import Assignment, is_answer, is_lesson, names_in
-from ..course.notebook import MAX_CODE, Cell
-from ..course.statements import Statement, split
+from ..course.assignment import Assignment
+from ..notebook.cells import MAX_CODE, Cell, is_answer, is_lesson
+from ..notebook.statements import Statement, names_in, split
 
 
 @dataclass(frozen=True)

@@ -17,9 +17,9 @@ import numpy as np
 import pytest
 
 from ..course.assignment import Assignment
-from ..course.notebook import Unreadable
 from ..course.rubric import Item
 from ..errors import GraderFault, Refusal
+from ..notebook.cells import Unreadable
 from ..storage import write_files
 from .compare import Failed, Trace, trace
 from .student import Session, Student

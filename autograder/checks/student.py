@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..course.assignment import Assignment
-from ..course.notebook import Unreadable
 from ..messages import Message, printable
+from ..notebook.cells import Unreadable
 from ..sandbox.meter import Stopped
 from ..sandbox.process import Process, Sandbox
 from ..storage import Files

@@ -3,36 +3,17 @@
 import hashlib
 import re
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 from ..errors import Refusal
 from ..language import LANGUAGES, pick, pick_in_code
+from ..notebook.cells import Cell, Unreadable, is_answer, read_cells
+from ..notebook.statements import Statement, names_in, split
 from ..storage import Files
 from .examples import Example, parse_examples
-from .notebook import Cell, Unreadable, read_cells
 from .settings import Limits
-from .statements import Statement, split
 
-SKIP_TAG = "skip-grading"  # on a cell that only shows something to the student
 _MARKER = re.compile(r"^.*(BEGIN|END) SOLUTION.*\n?", re.MULTILINE)
-
-
-def is_answer(cell: Cell) -> bool:
-    return bool(cell.nbgrader.get("solution"))
-
-
-def is_manual(cell: Cell) -> bool:
-    """Whether a person grades the cell."""
-    return bool(cell.nbgrader.get("task") or (is_answer(cell) and cell.nbgrader.get("grade")))
-
-
-def is_test(cell: Cell) -> bool:
-    """Whether it is one of nbgrader's test cells, which serve here as visible self-checks."""
-    return bool(cell.nbgrader.get("grade")) and not is_manual(cell)
-
-
-def is_lesson(cell: Cell) -> bool:
-    return not is_answer(cell) and (is_test(cell) or SKIP_TAG in cell.tags)
 
 
 def translated(cell: Cell, language: str) -> Cell:
@@ -139,12 +120,6 @@ class Assignment:
             return digest(self.files)
         limits = [float(value) for value in vars(self.limits).values()]
         return digest({**self.files, self.master_path: ascii((cells, self.seed, limits)).encode()})
-
-
-@lru_cache(maxsize=256)
-def names_in(source: str) -> frozenset[str]:
-    """The names that a cell defines, apart from stubs of functions and of values."""
-    return frozenset(name for s in split(source) if not s.is_stub for name in s.binds)
 
 
 def digest(files: Files) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ..errors import Refusal
 from ..language import MARK
-from .statements import split
+from ..notebook.statements import split
 
 _HEADER = re.compile(r"^# ?%%(.*)\n((?:#.*\n)*)", re.MULTILINE)
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from ..errors import Refusal
 from ..language import LANGUAGES, pick
-from .assignment import Assignment, is_answer, is_manual, is_test, names_in
-from .notebook import Cell
+from ..notebook.cells import Cell, is_answer, is_manual, is_test
+from ..notebook.statements import names_in
+from .assignment import Assignment
 
 _CAPTION = "# Hidden check, {:g} pt [ko] # 비공개 검사, {:g}점"
 

@@ -10,13 +10,13 @@ from ..course.deadlines import due_date
 from ..course.folder import Course, selects
 from ..course.results import Job
 from ..course.submission import TIMESTAMP, Submission, format_timestamp, survey
-from ..gradebook import scores
-from ..gradebook.database import Database, open_gradebook
-from ..gradebook.scores import Stored
-from ..gradebook.structure import stored_rubric, sync
+from ..record import scores
+from ..record.database import Database, open_gradebook
+from ..record.scores import Stored
+from ..record.standing import Ledger, Standing
+from ..record.structure import stored_rubric, sync
 from ..storage import write_file
 from .pool import Pool
-from .standing import Ledger, Standing
 
 _SAVE_SECONDS = 1.0  # results are committed in groups, as a commit costs more than grading
 

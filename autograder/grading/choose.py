@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from ..checks.program import Planner
-from ..course.assignment import Assignment, is_manual, names_in
-from ..course.notebook import Cell, Unreadable, check_amount_of_code, read_cells
+from ..course.assignment import Assignment
 from ..messages import Message, printable
+from ..notebook.cells import Cell, Unreadable, check_amount_of_code, is_manual, read_cells
+from ..notebook.statements import names_in
 from ..storage import Files
 
 

@@ -11,11 +11,11 @@ from ..checks.runner import Checks, Outcome
 from ..checks.student import Session
 from ..course.assignment import Assignment
 from ..course.examples import Example
-from ..course.notebook import Unreadable
 from ..course.results import Job, Mark, Result
 from ..course.rubric import Item, build_rubric
 from ..errors import GraderFault, Refusal
 from ..messages import Message
+from ..notebook.cells import Unreadable
 from ..sandbox.process import Sandbox
 from ..storage import Files
 from .choose import choose_notebook

@@ -4,10 +4,11 @@ import math
 
 from ..course.folder import Course
 from ..errors import Refusal
-from ..gradebook.database import open_gradebook
-from ..gradebook.scores import WHOLE, Override, set_override
-from ..gradebook.students import save_person
-from .standing import Standing, load_standings
+from ..record.database import open_gradebook
+from ..record.scores import WHOLE, Override, set_override
+from ..record.standing import Standing
+from ..record.students import save_person
+from .current import load_standings
 
 
 def override_score(

@@ -9,11 +9,12 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any
 
-from ..course.assignment import Assignment, is_answer, is_manual, is_test, names_in
-from ..course.notebook import Cell, cell_json, notebook_json
+from ..course.assignment import Assignment
 from ..course.results import Mark
 from ..course.rubric import Item, checks_by_cell, is_caption
 from ..messages import Message
+from ..notebook.cells import Cell, cell_json, is_answer, is_manual, is_test, notebook_json
+from ..notebook.statements import names_in
 
 _MAX_SHOWN = 100_000  # characters of one cell
 _PLACEHOLDERS = {"YOUR ANSWER HERE", "# YOUR CODE HERE", "raise NotImplementedError()", ""}

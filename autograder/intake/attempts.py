@@ -10,7 +10,7 @@ from pathlib import Path
 from ..course.deadlines import parse_moment
 from ..course.submission import BOOKKEEPING, SECRET, TIMESTAMP, Receipt, Submission
 from ..errors import Refusal
-from ..gradebook.students import Key
+from ..record.students import Key
 from .download import Member, list_download, peek
 
 _START = r"(?:^|/)"

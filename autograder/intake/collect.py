@@ -14,8 +14,8 @@ from ..course.deadlines import parse_zone
 from ..course.folder import Course
 from ..course.submission import RECEIPT, SECRET, TIMESTAMP, Receipt, Submission, format_timestamp
 from ..errors import Refusal
-from ..gradebook.database import Database, open_gradebook
-from ..gradebook.students import Key, Person, save_person
+from ..record.database import Database, open_gradebook
+from ..record.students import Key, Person, save_person
 from ..storage import replace_folder, write_file
 from .attempts import Attempt, from_collected, from_download, from_exchange
 from .download import list_download, read_members

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import Refusal
-from ..gradebook.students import Key, Person
 from ..messages import printable
+from ..record.students import Key, Person
 from .sheet import Sheet, read_sheet
 
 # Without case, spaces or punctuation. Within a role, an earlier heading is preferred.

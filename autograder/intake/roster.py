@@ -7,8 +7,8 @@ from pathlib import Path
 
 from ..course.folder import Course
 from ..errors import Refusal
-from ..gradebook.database import Database, open_gradebook
-from ..gradebook.students import Key, aliases, people, save_person
+from ..record.database import Database, open_gradebook
+from ..record.students import Key, aliases, people, save_person
 from .columns import Entry, read_class_sheet
 
 

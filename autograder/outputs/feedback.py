@@ -8,9 +8,10 @@ from pathlib import Path, PurePosixPath
 
 from ..course.folder import Course, selects
 from ..course.submission import SECRET, TIMESTAMP, Submission
-from ..gradebook.database import open_gradebook
-from ..gradebook.scores import own_cells
-from ..grading.standing import Standing, load_standings
+from ..grading.current import load_standings
+from ..record.database import open_gradebook
+from ..record.scores import own_cells
+from ..record.standing import Standing
 from ..release.publish import exchange_folder
 from ..storage import walk, write_file
 from .pages import template

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from ..course.folder import Course
 from ..errors import Refusal
-from ..gradebook.database import open_gradebook
-from ..grading.standing import Standing
 from ..intake.columns import CANVAS_COLUMN, ClassSheet, plain, read_class_sheet
 from ..intake.roster import Directory
+from ..record.database import open_gradebook
+from ..record.standing import Standing
 
 _BLACKBOARD = re.compile(
     r"(?P<title>.+?) *\[[^\]:]*: *(?P<points>[\d.,]+)? *(?P<unit>[^\]]*)\] *\|\d+", re.DOTALL

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from ..course.folder import Course
-from ..grading.standing import Standing, load_standings
+from ..grading.current import load_standings
+from ..record.standing import Standing
 from ..storage import write_file
 from .pages import template
 

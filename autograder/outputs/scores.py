@@ -6,9 +6,9 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from ..grading.standing import Standing
 from ..language import pick
 from ..messages import printable
+from ..record.standing import Standing
 
 Value = str | float | bool | None
 

@@ -13,9 +13,9 @@ from rich.cells import cell_len
 from ..course.folder import Course
 from ..course.results import Result
 from ..grading.batch import Progress, Summary
-from ..grading.standing import Standing
 from ..language import pick
 from ..messages import printable
+from ..record.standing import Standing
 
 if TYPE_CHECKING:
     from ..intake.collect import Collected

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
-from ..course.assignment import Assignment, is_answer, is_test
-from ..course.notebook import Cell, cell_json, notebook_json, read_cells
+from ..course.assignment import Assignment
 from ..course.rubric import Item, checks_by_cell
-from ..course.statements import split
 from ..errors import Refusal
+from ..notebook.cells import Cell, cell_json, is_answer, is_test, notebook_json, read_cells
+from ..notebook.statements import split
 from ..storage import Files
 
 _KNOWN_MARKER = re.compile(r"\b(BEGIN|END) (SOLUTION|MARK SCHEME)\b")

@@ -6,9 +6,9 @@ from pathlib import Path
 from ..course.deadlines import due_date
 from ..course.folder import Course
 from ..errors import Refusal
-from ..gradebook.database import open_gradebook
-from ..gradebook.scores import set_lateness
-from ..gradebook.structure import sync
+from ..record.database import open_gradebook
+from ..record.scores import set_lateness
+from ..record.structure import sync
 from ..storage import replace_folder, walk, write_file
 from .verify import Proof
 

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from uuid import uuid4
 
-from ..course.assignment import Assignment, is_answer
+from ..course.assignment import Assignment
 from ..course.rubric import Item
+from ..notebook.cells import is_answer
 from .database import NEW_ID, Database
 
 _TABLES = {"GradeCell": "grade_cells", "TaskCell": "task_cells", "SolutionCell": "solution_cells"}

@@ -10,15 +10,12 @@ from ..course.deadlines import due_date, parse_zone, penalty
 from ..course.folder import Course
 from ..course.results import Mark, Result
 from ..course.rubric import Item
-from ..course.submission import Submission, survey
-from ..errors import Refusal
-from ..gradebook import scores
-from ..gradebook.database import Database, open_gradebook
-from ..gradebook.scores import WHOLE, ManualWork, Override, Stored
-from ..gradebook.structure import stored_rubric
-from ..gradebook.students import Person, people
+from ..course.submission import Submission
 from ..messages import Message
-from .pool import LocalPool
+from . import scores
+from .database import Database
+from .scores import WHOLE, ManualWork, Override, Stored
+from .students import Person, people
 
 Status = Literal["graded", "missing", "unreadable", "pending", "grader_error"]
 
@@ -78,26 +75,6 @@ class Standing:
             return bool(self.lateness)
         receipt = self.submission.receipt if self.submission else None
         return receipt.late if receipt and receipt.source == "Canvas" else None
-
-
-def load_standings(course: Course, names: Sequence[str] = ()) -> list[Standing]:
-    """Every student's standing in the named assignments, or in all."""
-    with open_gradebook(course) as db, LocalPool(course, "describe", 1) as pool:
-        db.execute("BEGIN")  # one view of the gradebook, even while another command is grading
-        loaded = []
-        for assignment in map(course.assignment, course.names(names)):
-            known_for, rubric = stored_rubric(db, assignment.name)
-            loaded.append((assignment, known_for, rubric, Ledger(course, db, assignment)))
-        db.rollback()
-        found = []
-        for assignment, known_for, rubric, ledger in loaded:
-            if known_for != assignment.fingerprint:
-                try:
-                    rubric = pool.rubric(assignment)
-                except Refusal:
-                    rubric = ()  # `grade` reports why
-            found += ledger.standings(rubric, survey(course, assignment.name))
-    return found
 
 
 class Ledger:

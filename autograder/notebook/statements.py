@@ -109,3 +109,9 @@ def _is_stub(node: ast.stmt) -> bool:
         if isinstance(step, ast.Raise):
             return any(isinstance(n, ast.Name) and n.id == "NotImplementedError" for n in inside)
     return False
+
+
+@lru_cache(maxsize=256)
+def names_in(source: str) -> frozenset[str]:
+    """The names that a cell defines, apart from stubs of functions and of values."""
+    return frozenset(name for s in split(source) if not s.is_stub for name in s.binds)

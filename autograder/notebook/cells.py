@@ -11,6 +11,7 @@ from typing import Any
 
 from ..messages import Message
 
+SKIP_TAG = "skip-grading"  # on a cell that only shows something to the student
 MAX_CELLS = 5000
 MAX_CODE, MAX_LINES = 1_000_000, 30_000  # in all code cells together
 _PNG = re.compile(r"[A-Za-z0-9+/=\n]{1,2000000}")
@@ -36,6 +37,24 @@ class Cell:
     @property
     def grade_id(self) -> str:
         return str(self.nbgrader.get("grade_id", ""))
+
+
+def is_answer(cell: Cell) -> bool:
+    return bool(cell.nbgrader.get("solution"))
+
+
+def is_manual(cell: Cell) -> bool:
+    """Whether a person grades the cell."""
+    return bool(cell.nbgrader.get("task") or (is_answer(cell) and cell.nbgrader.get("grade")))
+
+
+def is_test(cell: Cell) -> bool:
+    """Whether it is one of nbgrader's test cells, which serve here as visible self-checks."""
+    return bool(cell.nbgrader.get("grade")) and not is_manual(cell)
+
+
+def is_lesson(cell: Cell) -> bool:
+    return not is_answer(cell) and (is_test(cell) or SKIP_TAG in cell.tags)
 
 
 def read_cells(name: str, data: bytes) -> list[Cell]:

@@ -1,0 +1,31 @@
+"""Everyone's standing under the checks as they are now, which a worker describes if they have changed."""
+
+from collections.abc import Sequence
+
+from ..course.folder import Course
+from ..course.submission import survey
+from ..errors import Refusal
+from ..record.database import open_gradebook
+from ..record.standing import Ledger, Standing
+from ..record.structure import stored_rubric
+from .pool import LocalPool
+
+
+def load_standings(course: Course, names: Sequence[str] = ()) -> list[Standing]:
+    """Every student's standing in the named assignments, or in all."""
+    with open_gradebook(course) as db, LocalPool(course, "describe", 1) as pool:
+        db.execute("BEGIN")  # one view of the gradebook, even while another command is grading
+        loaded = []
+        for assignment in map(course.assignment, course.names(names)):
+            known_for, rubric = stored_rubric(db, assignment.name)
+            loaded.append((assignment, known_for, rubric, Ledger(course, db, assignment)))
+        db.rollback()
+        found = []
+        for assignment, known_for, rubric, ledger in loaded:
+            if known_for != assignment.fingerprint:
+                try:
+                    rubric = pool.rubric(assignment)
+                except Refusal:
+                    rubric = ()  # `grade` reports why
+            found += ledger.standings(rubric, survey(course, assignment.name))
+    return found

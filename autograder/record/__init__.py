@@ -1,0 +1,1 @@
+"""What is kept in gradebook.db, and where it leaves each student. Reading it starts no pytest."""
