@@ -25,7 +25,7 @@ def _positive(kind: Callable[[str], Number]) -> Callable[[str], Number]:
 class _Version(argparse.Action):
     """argparse's own wants the version at once, and looking it up would slow every command."""
 
-    def __call__(self, parser: argparse.ArgumentParser, *unused: object) -> None:  # type: ignore[override]
+    def __call__(self, parser: argparse.ArgumentParser, *unused: object) -> None:
         from importlib.metadata import version
 
         print(f"spingrade {version('spingrade')}")
@@ -92,6 +92,10 @@ def _parser() -> argparse.ArgumentParser:
     add("--reason", default="", help="required; the student sees it")
     add("--check", default="", metavar="ID", help="set one check or manually graded cell, not the total")
     add("--clear", action="store_true", help="remove the override")
+
+    add = command("accept", "release held work at the score it has")
+    add("assignment", metavar="ASSIGNMENT")
+    add("students", nargs="*", metavar="STUDENT", help="default: everyone whose work is held")
 
     add = command("scores", "show or export the scores", many=True)
     add("--format", choices=("table", "csv", "xlsx", "json"), help="default: by FILE's extension, or table")

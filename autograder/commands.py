@@ -12,7 +12,7 @@ from .course.submission import Submission
 from .errors import Refusal
 from .grading.batch import Batch
 from .grading.current import load_standings
-from .grading.override import override_score
+from .grading.decisions import accept_held, override_score
 from .grading.pool import LocalPool, Pool
 from .outputs import scores as formats
 from .outputs import terminal
@@ -152,6 +152,11 @@ def override(options: Namespace) -> None:
         _course(), options.assignment, options.student, options.check, options.score, options.reason
     )
     say(terminal.score_table([standing], per_check=False))
+
+
+def accept(options: Namespace) -> None:
+    released = accept_held(_course(), options.assignment, options.students)
+    say(terminal.score_table(released, per_check=False) if released else "No work was being held.")
 
 
 def scores(options: Namespace) -> None:

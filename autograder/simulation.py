@@ -30,7 +30,7 @@ def create_demo_course(folder: Path | None, language: str) -> Course:
 def pick_answers(assignment: Assignment, rng: random.Random, error_rate: float) -> list[Example]:
     """An example for some of the answers. The mistakes that are declared first are made most often."""
     picked: list[Example] = []
-    for name in sorted(assignment.answers):
+    for name in sorted(assignment.model_names):
         correct = rng.random() >= error_rate
         choices = [e for e in assignment.examples if e.binds == {name} and e.correct == correct]
         if choices and (not correct or rng.random() < len(choices) / (len(choices) + 1)):

@@ -13,10 +13,10 @@ from unittest import mock
 
 import numpy as np
 
-from autograder.checks.program import Planner
 from autograder.checks.runner import Checks
 from autograder.course.assignment import Assignment
 from autograder.notebook.cells import read_cells
+from autograder.notebook.plan import Planner
 
 Comparisons = dict[str, list[tuple[str, str]]]  # by check: the expression, and a test of its value `got`
 
@@ -33,8 +33,11 @@ class _Recorder:
     def __init__(self, assignment: Assignment) -> None:
         self.functions = assignment.functions
 
-    def request(self, name: str, request: list[Any]) -> str:
-        return name if request[0] == "get" else f"{name}({', '.join(map(_literal, request[2]))})"
+    def get(self, name: str) -> str:
+        return name
+
+    def call(self, name: str, arguments: tuple[object, ...], keywords: object) -> str:
+        return f"{name}({', '.join(map(_literal, arguments))})"
 
 
 def record(assignment: Assignment) -> Comparisons:
@@ -70,15 +73,15 @@ def as_assertions(comparisons: list[tuple[str, str]]) -> str:
 
 def own_cpu_seconds(assignment: Assignment, comparisons: Comparisons, notebooks: list[bytes]) -> float:
     """The CPU time of the students' code alone, run in this process. Imports are loaded beforehand."""
-    planner, total = Planner(assignment), 0.0
+    planner, total = Planner(assignment.versions.values(), assignment.model, assignment.model_names), 0.0
     checks = [
         [[compile(code, "", "eval") for code in pair] for pair in each] for each in comparisons.values()
     ]
     for notebook in notebooks:
         namespace: dict[str, Any] = {}
-        cells = [(cell.number, cell.source) for cell in read_cells("", notebook) if cell.kind == "code"]
+        steps = planner.plan(read_cells("", notebook)).steps
         with warnings.catch_warnings(action="ignore"):
-            for step in planner.plan(cells):
+            for step in (step for step in steps if not step.skipped):
                 code, began = compile(step.statement.code, "", "exec"), time.process_time()
                 exec(code, namespace)
                 total += (time.process_time() - began) * (not step.statement.is_import)

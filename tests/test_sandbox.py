@@ -12,7 +12,7 @@ from notebooks import ROOT, WRONG, changed, failures, pair_mean, role, solved
 import source_core
 from autograder.errors import Refusal
 from autograder.sandbox import files
-from autograder.sandbox.process import Sandbox
+from autograder.sandbox.launcher import Sandbox
 from autograder.sandbox.selftest import prove_confinement
 
 

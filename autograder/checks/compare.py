@@ -12,8 +12,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..messages import Message, printable
+from ..messages import Message
+from ..notebook.tracing import Incident
 from ..sandbox.wire import Opaque
+
+# A student's own class could be named after a graded input, so only these names are shown.
+_KNOWN_TYPES = {
+    *("NoneType", "str", "bytes", "dict", "set", "frozenset", "range", "ellipsis", "function", "method"),
+    *("generator", "coroutine", "map", "zip", "filter", "dict_values", "dict_keys", "type", "module"),
+}
 
 
 @dataclass(frozen=True)
@@ -46,6 +53,9 @@ class Failed(BaseException):
     def __init__(self, kind: str, seen: WrongValue | None = None, **details: object) -> None:
         self.message = Message(kind, {"name": trace.get().last_name, **details})
         self.seen = seen
+        self.error = ""  # the class of what their code raised, as it named it
+        self.missing = ""  # the name that their code lacked
+        self.withheld = False  # the message leaves out text that might repeat the graded inputs
 
 
 @dataclass
@@ -54,6 +64,8 @@ class Trace:
 
     measuring: bool = False  # go on past a miss, to find the largest
     names: list[str] = field(default_factory=list)
+    called: bool = False  # whether the last name was a function
+    incidents: list[Incident] = field(default_factory=list)
     steps: int = 0
     margin: float = 0.0  # the largest error so far, in tolerances
     first_miss: Failed | None = None
@@ -70,7 +82,7 @@ def as_array(value: object, shape: tuple[int, ...] | None = None) -> NDArray[Any
     """A student's result as an array of finite numbers, so that a check can compute with it safely."""
     array = _numbers(value)
     if shape is not None and array.shape != tuple(shape):
-        raise Failed("wrong_shape", got=str(array.shape), wanted=str(tuple(shape)))
+        raise _wrong_shape(array.shape, tuple(shape))
     if not _is_finite(array):
         raise Failed("not_finite")
     return array
@@ -84,8 +96,8 @@ def assert_close(
     Without a tolerance the values must be equal; integers of any size compare exactly.
     `where` is a mask of the entries that count.
     """
-    wanted, now = np.asarray(expected), trace.get()
-    numeric = wanted.dtype.kind in "biufc" or all(isinstance(x, int | float) for x in wanted.flat)
+    wanted, now = _widened(np.asarray(expected)), trace.get()
+    numeric = wanted.dtype.kind in "biufc" or all(isinstance(x, int | float | Fraction) for x in wanted.flat)
     if not numeric or not _is_finite(wanted) or not 0 <= atol + rtol < math.inf:
         raise ValueError("assert_close needs finite numbers; for text, dicts and sets, use assert_equal")
     array = _numbers(got)
@@ -93,8 +105,7 @@ def assert_close(
         raise Failed("wrong_type", got="bool")
     now.steps += 1
     if array.shape != wanted.shape:
-        seen = WrongValue(now.steps, array, np.asarray(atol))
-        raise Failed("wrong_shape", seen, got=str(array.shape), wanted=str(wanted.shape))
+        raise _wrong_shape(array.shape, wanted.shape, WrongValue(now.steps, array, np.asarray(atol)))
     counted = np.ones(wanted.shape, bool) if where is None else np.asarray(where, bool)
     array, wanted = array[counted], wanted[counted]
     if not wanted.size:
@@ -113,17 +124,17 @@ def assert_close(
     worst = int(ratios.argmax())
     now.margin = max(now.margin, float(ratios[worst]))
     if (error > tolerance).any():
-        relative = bool(rtol and not atol and wanted[worst])
-        size = (
-            _decade(100 * rtol * min(float(ratios[worst]), 1e300), "%") if relative else _decade(error[worst])
-        )
-        allowed = " + ".join([f"{atol:g}"] * bool(atol) + [f"{100 * rtol:g}%"] * bool(rtol))
-        miss = Failed(
-            "off" if allowed else "inexact",
-            WrongValue(now.steps, array, tolerance),
-            **size,
-            tolerance=allowed,
-        )
+        size = _decade(error[worst])
+        if rtol and not atol and wanted[worst]:
+            size = _decade(100 * rtol * min(float(ratios[worst]), 1e300), "%")
+        seen = WrongValue(now.steps, array, tolerance)
+        if atol or rtol >= 1e-5:
+            parts = [text for given, text in ((atol, f"{atol:g}"), (rtol, f"{100 * rtol:g}%")) if given]
+            miss = Failed("off", seen, **size, tolerance=" + ".join(parts))
+        elif rtol:
+            miss = Failed("imprecise", seen, **size, digits=math.ceil(-math.log10(rtol) - 1e-9))
+        else:
+            miss = Failed("inexact", seen, **size)
         now.first_miss = now.first_miss or miss
         if not now.measuring:
             raise miss
@@ -133,13 +144,24 @@ def assert_equal(got: object, expected: object) -> None:
     """Fail unless the plain data are equal. Lists, tuples and arrays count as one kind."""
     got, now = _plain(got), trace.get()
     now.steps += 1
-    if got != _plain(expected):
+    if not _equal(got, _plain(expected)):
         try:
             text = pprint.pformat(got)  # which sorts a dict's keys
         except ValueError:  # an integer too long to print
             text = ""
         digest = np.frombuffer(hashlib.sha256(ascii(text).encode()).digest(), np.uint8)
         raise Failed("assertion", WrongValue(now.steps, digest, np.asarray(0)))
+
+
+def _equal(got: object, expected: object) -> bool:
+    """A fraction also equals the float nearest to it."""
+    if isinstance(got, Fraction) and isinstance(expected, float):
+        return abs(got) < 1e308 and float(got) == expected
+    if isinstance(got, list) and isinstance(expected, list):
+        return len(got) == len(expected) and all(map(_equal, got, expected))
+    if isinstance(got, dict) and isinstance(expected, dict):
+        return got.keys() == expected.keys() and all(_equal(got[key], expected[key]) for key in got)
+    return got == expected
 
 
 def _plain(value: object) -> object:
@@ -155,7 +177,7 @@ def assert_raises(error: type[BaseException], function: Callable[..., object], *
     try:
         function(*arguments)
     except Failed as failed:
-        if failed.message.details.get("error") != error.__name__:
+        if failed.error != error.__name__:
             raise
     else:
         raise Failed("did_not_raise", error=error.__name__)
@@ -167,13 +189,33 @@ def _numbers(value: object) -> NDArray[Any]:
         item = waiting.pop()
         if isinstance(item, list | tuple):
             waiting += item
-        elif not isinstance(item, int | float | complex | np.ndarray | np.number | np.bool_):
+        elif value is None:
+            raise Failed("no_return" if trace.get().called else "is_none")
+        elif not isinstance(item, int | float | complex | Fraction | np.ndarray | np.number | np.bool_):
             name = item.type_name if isinstance(item, Opaque) else type(item).__name__
-            raise Failed("wrong_type", got="None" if item is None else printable(name))
+            raise Failed("wrong_type", got=name if name in _KNOWN_TYPES else "")
     try:
-        return np.asarray(value)
+        array = np.asarray(value)
     except ValueError:
-        raise Failed("wrong_type", got="ragged list") from None
+        raise Failed("ragged") from None
+    if array.dtype.kind == "O" and any(isinstance(x, Fraction) for x in array.flat):
+        floats = _floats(array)
+        return floats if floats.imag.any() else floats.real
+    return _widened(array)
+
+
+def _widened(array: NDArray[Any]) -> NDArray[Any]:
+    """In 64 bits, so that arithmetic on a uint8 or a float16 does not wrap round or overflow."""
+    wide = {"i": np.int64, "u": np.int64 if array.itemsize < 8 else np.uint64, "f": float, "c": complex}
+    with np.errstate(all="ignore"):
+        return array.astype(wide.get(array.dtype.kind, array.dtype), copy=False)
+
+
+def _wrong_shape(got: tuple[int, ...], wanted: tuple[int, ...], seen: WrongValue | None = None) -> Failed:
+    """Only the usual slips are spelt out: any other size could be the digits of a graded input."""
+    usual = {0, 1, 2, math.prod(wanted), *(size + step for size in wanted for step in (-1, 0, 1))}
+    shown = len(got) <= len(wanted) + 2 and usual.issuperset(got)
+    return Failed("wrong_shape", seen, got=str(got) if shown else "", wanted=str(wanted))
 
 
 def _may_round(array: NDArray[Any]) -> bool:

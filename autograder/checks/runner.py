@@ -1,15 +1,17 @@
 """Has pytest collect an assignment's hidden checks once, then runs them for one student after another."""
 
+import contextlib
 import inspect
 import math
 import os
 import re
 import sys
 import tempfile
+import threading
 import traceback
 import zlib
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +21,13 @@ import pytest
 from ..course.assignment import Assignment
 from ..course.rubric import Item
 from ..errors import GraderFault, Refusal
+from ..language import MARK
 from ..notebook.cells import Unreadable
+from ..notebook.tracing import Incident
 from ..storage import write_files
 from .compare import Failed, Trace, trace
-from .student import Session, Student
+from .session import Replanned, Session
+from .student import Student
 
 _OPTIONS = ["--assert=plain", "--capture=no", "--import-mode=prepend", "-c", os.devnull, "--tb=native"]
 # pytest's own plugins that would cost time at each check, or write files.
@@ -37,6 +42,7 @@ class Outcome:
     failure: Failed | None
     names: tuple[str, ...]  # the student's names that the check asked for
     margin: float
+    incidents: tuple[Incident, ...] = ()  # during its calls
 
 
 class Checks:
@@ -48,6 +54,8 @@ class Checks:
         self._errors: list[BaseException] = []
         self._session: Session
         self._used = False
+        self._twin: Checks | None = None
+        self._finished = threading.Event()
         self._escaped: BaseException | None = None  # from `use`; pytest would print it and go on
         self.items: list[Item] = []
         self.problem = ""  # why the checks cannot be used
@@ -64,13 +72,11 @@ class Checks:
             sys.path[:0] = [str(hidden), unpacked]
             os.chdir(hidden.parent)
             try:
-                unused = [f"-pno:{name}" for name in _UNUSED]
-                where = [f"--rootdir={hidden}", f"--confcutdir={hidden}", str(hidden)]
-                pytest.main([*_OPTIONS, *unused, *where], plugins=[checks])
-                if not checks._used:
-                    checks.problem = "pytest could not start; look at hidden/conftest.py"
-                    use(checks)
+                checks._start_pytest()
             finally:
+                checks._finished.set()
+                if checks._twin:
+                    checks._twins_thread.join(60)
                 os.chdir(folder)
                 sys.path[:] = path
                 for name, module in list(sys.modules.items()):
@@ -79,8 +85,41 @@ class Checks:
             if checks._escaped:
                 raise checks._escaped
 
+    def _start_pytest(self) -> None:
+        hidden = self._root / self._assignment.folder / "hidden"
+        unused = [f"-pno:{name}" for name in _UNUSED]
+        where = [f"--rootdir={hidden}", f"--confcutdir={hidden}", str(hidden)]
+        pytest.main([*_OPTIONS, *unused, *where], plugins=[self])
+        if not self._used:
+            self.problem = "pytest could not start; look at hidden/conftest.py"
+            self._use(self)
+
+    def with_other_inputs(self) -> "Checks":
+        """The same checks under a seed that says nothing about the course's, with fixtures of their own.
+
+        pytest lends out its checks only from inside its run loop, so a thread waits there until we are done.
+        """
+        if not self._twin:
+            ready = threading.Event()
+
+            def wait(twin: Checks) -> None:
+                ready.set()
+                self._finished.wait()
+
+            seed = 2 if self._assignment.seed == 1 else 1
+            self._twin = Checks(replace(self._assignment, seed=seed), self._root, wait)
+            self._twins_thread = threading.Thread(target=self._twin._start_pytest, daemon=True)
+            self._twins_thread.start()
+            ready.wait(60)
+        return self._twin
+
     def run(self, session: Session, only: Collection[str], measuring: bool = False) -> dict[str, Outcome]:
         """Run the checks named in `only`. Raises GraderFault if one of them breaks."""
+        while True:
+            with contextlib.suppress(Replanned):
+                return self._run_once(session, only, measuring)
+
+    def _run_once(self, session: Session, only: Collection[str], measuring: bool) -> dict[str, Outcome]:
         self._session, outcomes = session, {}
         chosen = [(name, test) for name, test in self._tests.items() if name in only]
         for index, (name, test) in enumerate(chosen):
@@ -93,22 +132,32 @@ class Checks:
             )
             failures = [self._as_failure(name, error) for error in self._errors]
             margin = math.inf if failures and failures[0] is not now.first_miss else now.margin
-            outcomes[name] = Outcome(now.first_miss or next(iter(failures), None), tuple(now.names), margin)
+            failure = now.first_miss or next(iter(failures), None)
+            outcomes[name] = Outcome(failure, tuple(now.names), margin, tuple(now.incidents))
         return outcomes
 
     def _as_failure(self, name: str, error: BaseException) -> Failed:
         if isinstance(error, Failed):
             return error
-        if isinstance(error, Unreadable | GraderFault | Refusal | ConnectionError):
+        if isinstance(error, Replanned | Unreadable | GraderFault | Refusal | ConnectionError):
             raise error
         frames = self._frames(error)
         # An assertion judges the student only if it is the check's own, and follows a look at their work.
         if trace.get().names and frames and "/hidden/" in frames[-1].filename:
             if isinstance(error, pytest.fail.Exception) and not isinstance(error, pytest.xfail.Exception):
-                return Failed("told", words=str(error))
+                return self._told(error)
             if isinstance(error, AssertionError):
                 return Failed("assertion")
         raise GraderFault(f"the check {name} broke: {self._explain(error)}")
+
+    def _told(self, error: BaseException) -> Failed:
+        """Words that the check built may quote a result, in which student code could repeat its input."""
+        words = str(error)
+        if any(words in frame.f_code.co_consts for frame, _ in traceback.walk_tb(error.__traceback__)):
+            return Failed("told", words=words)
+        failed = Failed("told", words=self._session.without_returned_text(words))
+        failed.withheld = True
+        return failed
 
     def _frames(self, error: BaseException) -> list[traceback.FrameSummary]:
         """The part of a traceback that lies in the course's own code."""
@@ -134,11 +183,18 @@ class Checks:
             raise Refusal(
                 f"{test.name} needs a name that differs from the others in its ASCII letters or digits"
             )
+        # pytest names each case of a parametrised check after its arguments, the expected value among them.
+        function = re.sub(r"[^A-Za-z0-9_-]+", "_", test.originalname).strip("_")
         title = " ".join(
-            (inspect.getdoc(test.function) or name.removeprefix("test_").replace("_", " ")).split()
+            (inspect.getdoc(test.function) or function.removeprefix("test_").replace("_", " ")).split()
         )
+        public_id = ""
+        if hasattr(test, "callspec"):
+            case = sum(other.originalname == test.originalname for other in self._tests.values())
+            title = f" {MARK} ".join(f"{half.strip()} ({case})" for half in title.split(MARK))
+            public_id = f"{function}-case-{case}"
         about = re.findall(r"\bstudent\.(\w+)", inspect.getsource(test.function))
-        self.items.append(Item(name, title, float(points), about=tuple(about)))
+        self.items.append(Item(name, title, float(points), about=tuple(about), public_id=public_id))
 
     # pytest's hooks and fixtures
 

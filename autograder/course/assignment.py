@@ -86,25 +86,27 @@ class Assignment:
         return [s for cell in self.answer_cells for s in split(cell.source) if not s.is_import]
 
     @cached_property
-    def answers(self) -> frozenset[str]:
-        """The names that the model answer defines."""
+    def model_names(self) -> frozenset[str]:
+        """All that the model answer defines: its answers, which the checks ask for, and its own helpers."""
         return frozenset(name for statement in self.model for name in statement.binds)
 
     @cached_property
     def functions(self) -> tuple[str, ...]:
-        """The answers that are functions, in the notebook's order."""
+        """The model's functions, in the notebook's order."""
         return tuple(name for statement in self.model if statement.is_function for name in statement.binds)
 
     @cached_property
     def examples(self) -> tuple[Example, ...]:
         text = self.own_files.get("hidden/examples.py", b"").decode("utf-8-sig", errors="replace")
-        return parse_examples(self.folder + "hidden/examples.py", text.replace("\r\n", "\n"), self.answers)
+        return parse_examples(
+            self.folder + "hidden/examples.py", text.replace("\r\n", "\n"), self.model_names
+        )
 
     def solved_with(self, *examples: Example) -> dict[str, str]:
         """The code of each answer cell, by its id: the model's, overridden by the examples."""
         solved = {}
         for cell in self.answer_cells:
-            names = names_in(cell.source) & self.answers
+            names = names_in(cell.source) & self.model_names
             mine = [example for example in examples if example.binds & names]
             whole = mine and names <= {name for example in mine for name in example.binds}
             solved[cell.grade_id] = "\n\n".join(([] if whole else [cell.source]) + [e.code for e in mine])

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from ..errors import Refusal
-from ..language import MARK
+from ..language import MARK, pick
 from ..notebook.statements import split
 
 _HEADER = re.compile(r"^# ?%%(.*)\n((?:#.*\n)*)", re.MULTILINE)
@@ -19,11 +19,17 @@ class Example:
     binds: frozenset[str]
 
     @property
+    def title(self) -> str:
+        """Bilingual, if the label is."""
+        replaced = ", ".join(sorted(self.binds))
+        return f" {MARK} ".join(f"{replaced}: {half.strip()}" for half in self.label.split(MARK))
+
+    @property
     def name(self) -> str:
-        return f"{', '.join(sorted(self.binds))}: {self.label}"
+        return pick(self.title, "en")
 
 
-def parse_examples(path: str, text: str, answers: frozenset[str]) -> tuple[Example, ...]:
+def parse_examples(path: str, text: str, model_names: frozenset[str]) -> tuple[Example, ...]:
     """Code above the first `# %%` line goes before each example."""
     preamble, *parts = _HEADER.split(text)
     shared = "".join(s.code + "\n" for s in split(preamble) if s.binds or s.syntax_error)
@@ -36,9 +42,9 @@ def parse_examples(path: str, text: str, answers: frozenset[str]) -> tuple[Examp
         for statement in (*split(preamble), *split(body)):
             if statement.syntax_error:
                 raise Refusal(f"{where}: SyntaxError: {statement.syntax_error}")
-        binds = answers & {name for statement in split(body) for name in statement.binds}
+        binds = model_names & {name for statement in split(body) for name in statement.binds}
         if not binds:
-            raise Refusal(f"{where} defines none of the answers: {', '.join(sorted(answers))}.")
+            raise Refusal(f"{where} defines none of the answers: {', '.join(sorted(model_names))}.")
         hint = " ".join(line.lstrip("# ") for line in comments.splitlines()).strip()
         correct = verdict.lower() == "correct"
         code = (shared + "\n\n" if shared else "") + body.strip()

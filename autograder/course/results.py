@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ..language import pick
-from ..messages import Message
+from ..messages import BREAKDOWNS, Message
 from ..storage import Files
 from .examples import Example
 from .rubric import Item
@@ -27,15 +27,32 @@ class Mark:
     id: str
     score: float | None  # None while it waits for a person
     message: Message
-    mistake: str = ""  # the name of the example that the result matches
+    mistake: str = ""  # the title of the example that the result matches
     hint: str = ""
     signature: str = ""  # equal among students with the same wrong result
     margin: float = 0.0  # the largest error, in tolerances; kept only when measuring
     names: tuple[str, ...] = ()  # the answers that the check asked for
+    hold: Message | None = None  # why these lost points may be our doing; for the staff only
+
+    @property
+    def failed(self) -> bool:
+        return self.score == 0 and self.message.kind != "passed"
+
+    @property
+    def unwritten(self) -> bool:
+        """Whether the notebook had no code for the answer."""
+        return self.message.kind in ("stub", "undefined")
+
+    @property
+    def points_at_line(self) -> bool:
+        """Whether its line is at fault, rather than where a wrong answer happens to begin."""
+        return self.message.kind in ("raised", "stub", "not_function", "is_none", *BREAKDOWNS)
 
     def explain(self, language: str) -> str:
-        hint = f" {Message('hint').text(language)} {pick(self.hint, language)}" if self.hint else ""
-        return self.message.text(language) + hint
+        if not self.hint:
+            return self.message.text(language)
+        hint = f"{Message('hint').text(language)} {pick(self.hint, language)}"
+        return f"{self.message.text(language, advice=False)} {hint}"
 
 
 @dataclass(frozen=True)
@@ -58,6 +75,7 @@ class Result:
         marks = [
             {"id": m.id, "score": m.score, "message": vars(m.message)}
             | {key: value for key in ("mistake", "hint", "signature") if (value := getattr(m, key))}
+            | ({"hold": vars(m.hold)} if m.hold else {})
             for m in self.marks
         ]
         notes = [vars(note) for note in self.notes]
@@ -65,6 +83,9 @@ class Result:
 
     @classmethod
     def restore(cls, data: dict[str, Any]) -> "Result":
-        marks = tuple(Mark(**mark | {"message": Message(**mark["message"])}) for mark in data["marks"])
+        marks = tuple(
+            Mark(**mark | {key: Message(**mark[key]) for key in ("message", "hold") if key in mark})
+            for mark in data["marks"]
+        )
         notes = tuple(Message(**note) for note in data["notes"])
         return cls(data["status"], (), marks, notes, data["fault"], data["file"])

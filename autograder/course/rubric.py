@@ -19,7 +19,8 @@ class Item:
     title: str  # bilingual
     points: float
     manual: bool = False
-    about: tuple[str, ...] = ()  # the student's names that a check's source mentions
+    about: tuple[str, ...] = ()  # the student's names that a check's source mentions, which place its caption
+    public_id: str = ""  # stands in for an id that students must not see
 
     def caption(self, language: str) -> str:
         """The comment that stands for a hidden check in a notebook."""
@@ -72,7 +73,7 @@ def checks_by_cell(assignment: Assignment, rubric: Sequence[Item]) -> dict[str, 
 
 def _how_to_convert(assignment: Assignment, cell: Cell, points: float) -> str:
     body = "\n".join("        " + line for line in cell.source.splitlines() if "HIDDEN TESTS" not in line)
-    for name in assignment.answers:
+    for name in assignment.model_names:
         body = re.sub(rf"(?<![\w.]){name}\b", f"student.{name}", body)
     others = [
         c.grade_id for c in assignment.master if is_test(c) and c.nbgrader.get("points") and c is not cell

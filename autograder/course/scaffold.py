@@ -32,7 +32,7 @@ def create_course(root: Path, language: str) -> Course:
         _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parent
     )  # wheel, or checkout
     config = (shipped / CONFIG).read_text(encoding="utf-8")
-    for setting, value in (("language", f'"{language}"'), ("seed", secrets.randbelow(10**9))):
+    for setting, value in (("language", f'"{language}"'), ("seed", secrets.randbits(128))):
         config = re.sub(rf"^{setting} = .*", f"{setting} = {value}", config, flags=re.MULTILINE)
     files = _read(shipped / "solutions", "solutions/") | _read(
         _PACKAGE.parent / "source_core", "source_core/"

@@ -77,7 +77,8 @@ class Batch:
         summary.standings += standings
 
     def _is_done(self, ledger: Ledger, assignment: Assignment, student: str, submission: Submission) -> bool:
-        if not ledger.is_current(student, submission):
+        # Held work runs again each time, since what it lacked may have been installed.
+        if not ledger.is_current(student, submission) or ledger.is_held(student):
             return False
         stored = ledger.results[student]
         trusted = stored.result.status != "grader_error" and stored.confined >= self.confined

@@ -27,13 +27,13 @@ class Reviewer:
         self._slots = [cell for cell in assignment.master if is_answer(cell) or is_manual(cell)]
         self._names = {cell.grade_id: names_in(cell.source) for cell in assignment.answer_cells}
         every = [cell for cells in assignment.versions.values() for cell in cells]
-        self._given = {cell.source for cell in every if not is_answer(cell)}
-        self._text = {cell.source for cell in every if cell.kind == "markdown"} & self._given
+        self.given = {cell.source for cell in every if not is_answer(cell)}
+        self._text = {cell.source for cell in every if cell.kind == "markdown"} & self.given
         self._prompts = _PLACEHOLDERS.union(*(_prompt(cell.source) for cell in every if is_answer(cell)))
 
     def _is_own(self, cell: Cell) -> bool:
         """Whether the student wrote or changed it, or was meant to."""
-        return bool(cell.source.strip()) and cell.source not in self._given and not is_caption(cell.source)
+        return bool(cell.source.strip()) and cell.source not in self.given and not is_caption(cell.source)
 
     def work(self, cells: Sequence[Cell]) -> tuple[tuple[int, str], ...]:
         return tuple((cell.number, cell.source[:_MAX_SHOWN]) for cell in cells if self._is_own(cell))

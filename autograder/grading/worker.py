@@ -18,8 +18,9 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from ..errors import Refusal
-from ..sandbox.process import Sandbox, disk_full
+from ..errors import GraderFault, Refusal
+from ..sandbox.launcher import Sandbox
+from ..sandbox.machine import disk_full
 from ..sandbox.selftest import prove_confinement
 
 CHECK_SECONDS = 120  # CPU time of the hidden checks themselves, for one submission
@@ -31,7 +32,10 @@ def main() -> None:
     for descriptor in (0, 1):  # what a check prints must not get into the results
         os.dup2(null, descriptor)
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    folder, secrets, isolation = pickle.load(incoming)
+    try:
+        folder, secrets, isolation = pickle.load(incoming)
+    except (EOFError, pickle.UnpicklingError):  # the coordinator was killed as it started us
+        return
 
     def send(value: object) -> None:
         pickle.dump(value, outgoing)
@@ -42,19 +46,25 @@ def main() -> None:
         if isolation != "describe":
             sandbox = Sandbox(folder / "sandbox", secrets, confined=isolation == "confined")
         _serve(folder, sandbox, _requests(incoming), send)
-    except Refusal as refusal:
-        send(refusal)
     except (KeyboardInterrupt, BrokenPipeError):
         pass
     except BaseException as error:
-        full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
-        send(disk_full() if full else traceback.format_exc())
+        with contextlib.suppress(BrokenPipeError):
+            send(_last_words(error))
     finally:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         if sandbox:
             sandbox.close()
         shutil.rmtree(folder, ignore_errors=True)
         os._exit(0)
+
+
+def _last_words(error: BaseException) -> Refusal | str:
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return disk_full()
+    if isinstance(error, Refusal):
+        return error
+    return str(error) if isinstance(error, GraderFault) else traceback.format_exc()
 
 
 def _serve(folder: Path, sandbox: Sandbox | None, requests: Iterator[Any], send: Any) -> None:

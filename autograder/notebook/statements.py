@@ -1,100 +1,153 @@
-"""Splits a cell into top-level statements, and finds the names that each binds and uses."""
+"""Splits a cell into top-level statements, after IPython has turned its magics into Python."""
 
 import ast
 import re
+import textwrap
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
-# These cell magics run their body as ordinary code, so without them errors keep their line.
-_WRAPPER = re.compile(r"\A(\s*)%%(?:time|capture|prun)\b.*")
-_LOOKS_BOUND = re.compile(r"^(?:def +(\w+)|(\w+) *=)", re.MULTILINE)
-_Scope = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+from .effects import Effects, effects_of
+
+# These cell magics run their body as ordinary code, so it is split like any other and its errors keep their line.
+_WRAPPER = re.compile(r"%%(time|capture|prun(?!.*-[rTD]))\b(.*)\n?")
+_BLANK_LINES = re.compile(r"(?:[^\S\n]*\n)*")
+_LOOKS_BOUND = re.compile(
+    r"^(?:(?:async +)?(?:def|class) +(\w+)|(?:from +\S+ +)?import +(.+)|([\w, ]+?) *(?::[^=\n]+)?[-+*/]?=(?!=))",
+    re.MULTILINE,
+)
+_MAKES_LIVE = {
+    *("iter", "map", "zip", "filter", "enumerate", "reversed", "open", "partial", "vectorize"),
+    *("count", "cycle", "chain", "islice", "product", "default_rng", "RandomState", "Random"),
+}
+_LITERAL = ast.Constant | ast.BinOp | ast.UnaryOp | ast.Tuple | ast.operator | ast.unaryop | ast.expr_context
 
 
 @dataclass(frozen=True)
 class Statement:
-    line: int
+    line: int  # in the cell as the student sees it
     code: str
-    binds: frozenset[str]
-    uses: frozenset[str] = frozenset()
+    effects: Effects = Effects()
     is_import: bool = False
-    is_function: bool = False
+    is_function: bool = False  # a definition, which runs nothing unless it has a decorator
+    is_decorated: bool = False
+    is_expression: bool = False
+    is_inert: bool = False  # what it binds holds no state: a module, a literal or a plain function
+    is_live: bool = False  # what it binds may change merely by being used, as an iterator does
     is_stub: bool = False  # `name = ...`, or a function that can only raise NotImplementedError
-    syntax_error: str = ""  # if set, this stands for a whole cell that cannot run
+    syntax_error: str = ""  # if set, this stands for a whole cell that cannot be parsed
+
+    @property
+    def binds(self) -> frozenset[str]:
+        return self.effects.binds
+
+    @property
+    def uses(self) -> frozenset[str]:
+        return self.effects.uses
 
 
-@lru_cache(maxsize=256)
+@dataclass(frozen=True)
+class Parsed:
+    code: str  # plain Python, unless there is a syntax error
+    statements: tuple[Statement, ...]
+    offset: int = 0  # the lines of the cell above the code's first
+    wrapper: tuple[str, str] | None = None  # the cell magic around the code, and its arguments
+
+
 def split(source: str) -> tuple[Statement, ...]:
+    return parse(source).statements
+
+
+def names_in(source: str) -> frozenset[str]:
+    """The names that a cell defines, apart from stubs of functions and of values."""
+    return frozenset(name for s in split(source) if not s.is_stub for name in s.binds)
+
+
+@lru_cache(maxsize=512)
+def parse(source: str) -> Parsed:
+    code, wrapper = _cleaned(source), None
+    if wrapped := _WRAPPER.match(code):
+        code, wrapper = _cleaned(code[wrapped.end() :]), (wrapped[1], wrapped[2].strip())
+    offset = source.count("\n") - code.count("\n")
     try:
         with warnings.catch_warnings(action="ignore"):
-            code, tree = _parse(source)
+            try:
+                tree = ast.parse(code)
+            except SyntaxError:  # IPython is slow to import and to tokenise, and changes no valid Python
+                from IPython.core.inputtransformer2 import TransformerManager
+
+                code = TransformerManager().transform_cell(code)
+                tree = ast.parse(code)
     except (SyntaxError, ValueError, RuntimeError, MemoryError) as error:
-        names = frozenset(a or b for a, b in _LOOKS_BOUND.findall(source))
         line, text = getattr(error, "lineno", None) or 1, getattr(error, "msg", None) or type(error).__name__
-        return (Statement(line, source, names, syntax_error=text),)
+        whole = Statement(line + offset, source, Effects(looks_bound(code)), syntax_error=text)
+        return Parsed(code, (whole,), offset, wrapper)
     lines = code.split("\n")
-    groups: list[list[ast.stmt]] = []  # statements that share a line stay together
-    for node in tree.body:
-        if groups and node.lineno == groups[-1][-1].end_lineno:
-            groups[-1].append(node)
-        else:
-            groups.append([node])
-    return tuple(_statement(lines, group) for group in groups)
+    statements = [_statement(lines, offset, node) for node in tree.body]
+    if wrapper and wrapper[0] == "capture" and statements:  # its variable is set once the body has run
+        output = {word for word in wrapper[1].split() if word.isidentifier()}
+        last = statements[-1]
+        statements[-1] = replace(last, effects=replace(last.effects, binds=last.binds | output))
+    return Parsed(code, tuple(statements), offset, wrapper)
 
 
-def _parse(source: str) -> tuple[str, ast.Module]:
-    try:
-        return source, ast.parse(source)
-    except SyntaxError:
-        from IPython.core.inputtransformer2 import TransformerManager
-
-        source = _WRAPPER.sub(r"\1", source)
-        blank_lines = source[: len(source) - len(source.lstrip())].count("\n")  # IPython drops them
-        code = "\n" * blank_lines + TransformerManager().transform_cell(source)
-        return code, ast.parse(code)
+def looks_bound(text: str) -> frozenset[str]:
+    """The names that lines of broken code, or of prose, seem to define."""
+    return frozenset(re.findall(r"\w+", " ".join(map(" ".join, _LOOKS_BOUND.findall(text)))))
 
 
-def _statement(lines: list[str], nodes: list[ast.stmt]) -> Statement:
-    first = min(node.lineno for node in [nodes[0], *getattr(nodes[0], "decorator_list", [])])
-    binds: set[str] = set()
-    uses: set[str] = set()
-    for node in nodes:
-        inside = list(ast.walk(node))
-        names = [n for n in inside if isinstance(n, ast.Name)]
-        loaded = {n.id for n in names if isinstance(n.ctx, ast.Load)}
-        if isinstance(node, _Scope):
-            loaded -= {n.id for n in names if isinstance(n.ctx, ast.Store)}
-            loaded -= {n.arg for n in inside if isinstance(n, ast.arg)}
-        uses |= loaded
-        binds |= _bound(node)
+def loop_around(source: str, line: int, kind: type[ast.While] | type[ast.For]) -> int | None:
+    """Where the outermost loop of this kind that holds the line begins."""
+    parsed = parse(source)
+    if any(statement.syntax_error for statement in parsed.statements):
+        return None
+    with warnings.catch_warnings(action="ignore"):
+        loops = (node for node in ast.walk(ast.parse(parsed.code)) if isinstance(node, kind))
+    starts = (
+        n.lineno + parsed.offset for n in loops if n.lineno <= line - parsed.offset <= (n.end_lineno or 0)
+    )
+    return min(starts, default=None)
+
+
+def _cleaned(source: str) -> str:
+    """Without leading blank lines or a common indent, as IPython has it."""
+    return textwrap.dedent(_BLANK_LINES.sub("", source, count=1))
+
+
+def _statement(lines: list[str], offset: int, node: ast.stmt) -> Statement:
+    decorators = getattr(node, "decorator_list", [])
+    first = min(part.lineno for part in [node, *decorators])
     return Statement(
-        first,
-        "\n".join(lines[first - 1 : nodes[-1].end_lineno]),
-        frozenset(binds),
-        frozenset(uses),
-        is_import=all(isinstance(node, ast.Import | ast.ImportFrom) for node in nodes),
-        is_function=isinstance(nodes[-1], ast.FunctionDef),
-        is_stub=all(map(_is_stub, nodes)),
+        first + offset,
+        "\n".join(lines[first - 1 : node.end_lineno]),
+        effects_of(node),
+        is_import=isinstance(node, ast.Import | ast.ImportFrom),
+        is_function=isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef),
+        is_decorated=bool(decorators),
+        is_expression=isinstance(node, ast.Expr),
+        is_inert=_is_inert(node),
+        is_live=isinstance(node, ast.Assign) and _is_live(node.value),
+        is_stub=_is_stub(node),
     )
 
 
-def _bound(statement: ast.stmt) -> set[str]:
-    names: set[str] = set()
-    waiting: list[ast.AST] = [statement]
-    while waiting:
-        match node := waiting.pop():
-            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
-                names.add(node.name)
-            case ast.alias():
-                names.add(node.asname or node.name.partition(".")[0])
-            case ast.Name(ctx=ast.Store()):
-                names.add(node.id)
-            case ast.comprehension() | ast.Lambda():
-                pass
-            case _:
-                waiting += ast.iter_child_nodes(node)
-    return names
+def _is_inert(node: ast.stmt) -> bool:
+    match node:
+        case ast.Import() | ast.ImportFrom():
+            return True
+        case ast.Assign():
+            values = [node.value]
+        case ast.FunctionDef() | ast.AsyncFunctionDef():
+            values = [default for default in (*node.args.defaults, *node.args.kw_defaults) if default]
+        case _:
+            return False
+    return all(isinstance(part, _LITERAL) for value in values for part in ast.walk(value))
+
+
+def _is_live(value: ast.expr) -> bool:
+    if isinstance(value, ast.Call):
+        return getattr(value.func, "attr", getattr(value.func, "id", "")) in _MAKES_LIVE
+    return isinstance(value, ast.GeneratorExp | ast.Name)
 
 
 def _is_stub(node: ast.stmt) -> bool:
@@ -109,9 +162,3 @@ def _is_stub(node: ast.stmt) -> bool:
         if isinstance(step, ast.Raise):
             return any(isinstance(n, ast.Name) and n.id == "NotImplementedError" for n in inside)
     return False
-
-
-@lru_cache(maxsize=256)
-def names_in(source: str) -> frozenset[str]:
-    """The names that a cell defines, apart from stubs of functions and of values."""
-    return frozenset(name for s in split(source) if not s.is_stub for name in s.binds)

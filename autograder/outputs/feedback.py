@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from ..course.folder import Course, selects
 from ..course.submission import SECRET, TIMESTAMP, Submission
 from ..grading.current import load_standings
+from ..messages import Message
 from ..record.database import open_gradebook
 from ..record.scores import own_cells
 from ..record.standing import Standing
@@ -25,17 +26,27 @@ class Page:
 
 
 def write_feedback(course: Course, names: Sequence[str] = (), students: str = "*") -> list[Page]:
+    with course.lock():
+        return write_pages(
+            course, [s for s in load_standings(course, names) if selects(students, s.person.id)]
+        )
+
+
+def write_pages(course: Course, standings: Sequence[Standing]) -> list[Page]:
     layout = template("feedback.html", course.settings.language)
-    notebooks = {name: course.assignment(name).notebook for name in course.names(names)}
+    notebooks = {name: course.assignment(name).notebook for name in {s.assignment for s in standings}}
     pages = []
-    with course.lock(), open_gradebook(course) as db:
-        for standing in load_standings(course, names):
+    with open_gradebook(course) as db:
+        for standing in standings:
             student, name = standing.person.id, standing.assignment
-            if not (standing.submission and selects(students, student)):
+            if not standing.submission:
                 continue
-            places = (line.mark.message.details for line in standing.lines if line.mark)
+            places = (
+                line.mark.message.details for line in standing.lines if line.mark and line.mark.points_at_line
+            )
             text = layout.render(
                 s=standing,
+                held=Message("held"),
                 notebook=notebooks[name],
                 cells=own_cells(db, name, student) if standing.result else [],
                 failing={(place.get("cell"), place.get("line")) for place in places},

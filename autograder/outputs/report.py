@@ -1,17 +1,24 @@
 """One page for the instructor on how the class did."""
 
+import os
 import statistics
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from ..course.folder import Course
 from ..grading.current import load_standings
+from ..messages import BREAKDOWNS, Message
 from ..record.standing import Standing
 from ..storage import write_file
+from . import groups
+from .feedback import write_pages
 from .pages import template
 
+_UNTIMED = Message("untimed")
 _STATUSES = {
     "graded": "graded [ko] 채점 완료",
     "missing": "missing [ko] 미제출",
@@ -22,31 +29,32 @@ _STATUSES = {
 
 
 def write_report(course: Course, names: Sequence[str], path: Path) -> None:
-    standings = load_standings(course, names)
-    parts = [_part(name, [s for s in standings if s.assignment == name]) for name in course.names(names)]
-    page = template("report.html", course.settings.language)
-    text = page.render(course_id=course.settings.course_id, assignments=parts, statuses=_STATUSES)
+    """Writes the students' pages too, so that its links lead to what it describes."""
+    with course.lock():
+        standings = load_standings(course, names)
+        pages = write_pages(course, standings)
+    links = {
+        (page.standing.assignment, page.standing.person.id): quote(
+            os.path.relpath(page.path, path.resolve().parent)
+        )
+        for page in pages
+    }
+    language = course.settings.language
+    parts = [
+        _part(name, [s for s in standings if s.assignment == name], language) for name in course.names(names)
+    ]
+    page = template("report.html", language)
+    text = page.render(
+        course_id=course.settings.course_id, assignments=parts, statuses=_STATUSES, links=links
+    )
     write_file(path, text.encode(errors="replace"))
 
 
-def _part(name: str, standings: list[Standing]) -> dict[str, Any]:
+def _part(name: str, standings: list[Standing], language: str) -> dict[str, Any]:
     checked = [s for s in standings if s.result and s.result.status == "graded"]
     scores = [s.score for s in standings if s.score is not None]
     max_score = (standings[0].max_score if standings else None) or 1
     tenths = Counter(max(0, min(10, int(10 * score / max_score + 1e-9))) for score in scores)
-
-    mistakes: defaultdict[tuple[str, str], dict[str, None]] = defaultdict(dict)
-    alike: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
-    for standing in checked:
-        for line in standing.lines:
-            if line.mark and line.mark.mistake:
-                mistakes[line.mark.mistake, line.mark.hint][standing.person.id] = None
-            elif line.mark and line.mark.signature:
-                alike[line.item.title, line.mark.signature].append(standing.person.id)
-    shared = defaultdict(list)  # one mistake that fails several checks is listed once
-    for (title, _), students in alike.items():
-        if len(students) > 1:
-            shared[tuple(students)].append(title)
 
     rates = []
     for lines in zip(*(standing.lines for standing in checked), strict=True):
@@ -65,9 +73,25 @@ def _part(name: str, standings: list[Standing]) -> dict[str, Any]:
         "median": statistics.median(scores or [0]),
         "histogram": [tenths[tenth] for tenth in range(11)],
         "rates": rates,
-        "mistakes": sorted(((*key, [*who]) for key, who in mistakes.items()), key=lambda row: -len(row[2])),
-        "shared": sorted(shared.items(), key=lambda row: -len(row[0])),
+        "mistakes": groups.known_mistakes(checked, language),
+        "errors": groups.shared_errors(checked, language),
+        "shared": groups.shared_results(checked, language),
+        "holds": groups.holds(standings, language),
+        "untimed": sum(_UNTIMED in s.notes for s in standings),
         "attention": [
-            s for s in standings if begun and (s.notes or s.score is None or s.score < max_score / 2)
+            (s, _concerns(s, language))
+            for s in standings
+            if begun and (_concerns(s, language) or s.score is None or s.score < max_score / 2)
         ],
     }
+
+
+def _concerns(standing: Standing, language: str) -> list[str]:
+    """What to know of this student in particular, ending with the first error behind their lost points."""
+    particular = replace(
+        standing, notes=tuple(n for n in standing.notes if n.kind not in ("untimed", "accepted"))
+    )
+    lost = (line.mark.message for line in standing.lines if line.mark and not line.by_hand)
+    errors = [message for message in lost if message.kind in ("raised", *BREAKDOWNS)]
+    first = sorted(errors, key=lambda error: (error.details.get("cell", 0), error.details.get("line", 0)))[:1]
+    return particular.remarks(language) + [error.text(language, advice=False) for error in first]

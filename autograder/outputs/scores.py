@@ -29,7 +29,7 @@ def summary(standing: Standing) -> dict[str, Value]:
         "penalty": standing.penalty if standing.status == "graded" else None,
         "needs_manual_grade": standing.needs_manual_grade,
         "override_reason": standing.override.reason if standing.override else None,
-        "notes": "; ".join(standing.notes),
+        "notes": "; ".join(standing.remarks("en")),
     }
 
 
@@ -42,7 +42,7 @@ def as_json(standings: Sequence[Standing], language: str) -> bytes:
                 "score": line.score,
                 "max_score": line.item.points,
                 "message": line.explain(language),
-                "mistake": line.mark.mistake or None if line.mark else None,
+                "mistake": pick(line.mark.mistake, "en") if line.mark and line.mark.mistake else None,
                 "by_hand": line.by_hand,
                 "extra_credit": line.extra_credit,
                 "override_reason": line.reason or None,

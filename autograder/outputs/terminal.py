@@ -16,6 +16,7 @@ from ..grading.batch import Progress, Summary
 from ..language import pick
 from ..messages import printable
 from ..record.standing import Standing
+from . import groups
 
 if TYPE_CHECKING:
     from ..intake.collect import Collected
@@ -85,7 +86,7 @@ def score_table(standings: Sequence[Standing], per_check: bool) -> str:
 
     def total(s: Standing) -> str:
         if s.status != "graded":
-            return s.status + " (manual)" * s.needs_manual_grade
+            return s.status + (" (held)" if s.holds else " (manual)" if s.needs_manual_grade else "")
         why = (
             f" ({number(s.raw_score)} - {number(s.penalty)} late)" if s.penalty else " (late)" * bool(s.late)
         )
@@ -120,9 +121,11 @@ def show_summary(course: Course, summary: Summary) -> None:
         say(f"{name}: ran {count} new or changed; now {statuses}.")
         affected = defaultdict(list)
         for standing in own:
-            notes = standing.notes or (("missing",) if standing.status == "missing" else ())
+            notes = [note.text("en") for note in standing.notes if note.kind != "accepted"]
+            if standing.status == "missing" and not notes:
+                notes = ["missing"]
             label = f"{standing.status}: " * (standing.status in ("unreadable", "grader_error"))
-            for position, note in enumerate((*notes, *_breakdowns(standing))):
+            for position, note in enumerate(notes):
                 affected[note if position else label + note].append(standing.person.id)
         attention += [f"{name}: {some(students)}: {note}" for note, students in affected.items()]
         schedule = course.settings.assignments.get(name)
@@ -139,25 +142,17 @@ def show_summary(course: Course, summary: Summary) -> None:
         attention.append(f"not graded, as no student and assignment is known for: {some(strays)}")
     if attention:
         say("", "Needs attention:", *(f"  {line}" for line in attention))
+    for name in summary.graded:
+        _show_holds(name, [standing for standing in summary.standings if standing.assignment == name])
 
 
-def _breakdowns(standing: Standing) -> list[str]:
-    """Lost points that may come from this machine's limits or libraries rather than from a mistake."""
-    found: dict[str, None] = {}
-    for message in (line.mark.message for line in standing.lines if line.mark and not line.by_hand):
-        if message.kind in (
-            "out_of_time",
-            "waited",
-            "memory",
-            "crashed",
-            "disk",
-            "too_many_threads",
-            "garbled",
-        ):
-            found["lost points to a crash or to a limit on time, memory or disk"] = None
-        elif message.details.get("error") in ("ModuleNotFoundError", "PermissionError"):
-            found["lost points by needing a library or a file that the sandbox lacks"] = None
-    return list(found)
+def _show_holds(name: str, standings: Sequence[Standing]) -> None:
+    """Alike holds together, the commonest first, each with the command that settles it."""
+    if held := groups.holds(standings, "en"):
+        say("", f"{name}: held, because points were lost to something that may be our doing:")
+    for group in held:
+        command = shlex.join(["spingrade", "accept", name, *group.members])
+        say(f"  {group.title}", f"    to let the score stand as it is: {command}")
 
 
 def show_result(result: Result, language: str) -> None:
@@ -167,10 +162,14 @@ def show_result(result: Result, language: str) -> None:
         return
     for item, mark in zip(result.rubric, result.marks, strict=True):
         sign = "ok  " if mark.message.kind == "passed" else "    " if mark.score is None else "FAIL"
+        if mark.hold:
+            sign = "HELD"
         say(f"{sign} {number(mark.score)}/{number(item.points)}  {pick(item.title, language)}")
         if mark.message.kind != "passed":
             say(f"          {mark.explain(language)}")
     say(f"Score: {number(result.score)}/{number(sum(item.points for item in result.rubric))}")
+    for cause in dict.fromkeys(mark.hold.text("en") for mark in result.marks if mark.hold):
+        say(f"`grade` would hold this as pending: the student {cause}.")
 
 
 def margin_in_words(margin: float, correct: bool) -> str:

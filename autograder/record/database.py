@@ -33,6 +33,11 @@ PRAGMA user_version = {FORMAT};
 COMMIT;
 """
 
+# Added on first use rather than by a migration: a gradebook without it has simply accepted nothing.
+_ACCEPTANCES = """CREATE TABLE IF NOT EXISTS spingrade_accepted (
+    assignment TEXT, student TEXT, digest TEXT, item TEXT, cause TEXT,
+    PRIMARY KEY (assignment, student, digest, item, cause))"""
+
 NEW_ID = "lower(hex(randomblob(16)))"  # SQL for a row id of nbgrader's kind
 
 Database = sqlite3.Connection
@@ -53,6 +58,7 @@ def open_gradebook(course: Course) -> Iterator[Database]:
                 raise Refusal(f"{path.name} is not in nbgrader 0.9's format. Run `nbgrader db upgrade`.")
             if version < FORMAT:
                 db.executescript(_OUR_TABLES)
+            db.execute(_ACCEPTANCES)
             yield db
     except sqlite3.DatabaseError as error:
         raise Refusal(f"Cannot use {path}: {error}. What was saved before is unchanged.") from None

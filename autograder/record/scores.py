@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from uuid import uuid4
 
 from ..course.assignment import Assignment
-from ..course.results import Result
+from ..course.results import Mark, Result
 from .database import NEW_ID, Database
 from .structure import Layout
 from .students import Person, save_person
@@ -48,6 +48,13 @@ class ManualWork:
     overrides: dict[str, Override] = field(default_factory=dict)
     unconfirmed: list[str] = field(default_factory=list)  # scored before the latest attempt arrived
     retired: list[str] = field(default_factory=list)  # no longer in the rubric
+    accepted: set[tuple[str, str, str]] = field(default_factory=set)  # each a `hold_key`
+
+
+def hold_key(digest: str, mark: Mark) -> tuple[str, str, str]:
+    """What a person accepts: this cause, for this check, in these files. A regrade that finds it again leaves
+    it accepted."""
+    return digest, mark.id, f"{mark.hold.kind} {mark.hold.details.get('what', '')}" if mark.hold else ""
 
 
 def record(db: Database, layout: Layout | None, assignment: Assignment, student: str, stored: Stored) -> None:
@@ -67,7 +74,9 @@ def record(db: Database, layout: Layout | None, assignment: Assignment, student:
     save_person(db, Person(student))
     if layout:
         copy = _copy_of(db, layout, student)
-        scores = {mark.id: mark.score for mark in result.marks}
+        query = "SELECT digest, item, cause FROM spingrade_accepted WHERE assignment = ? AND student = ?"
+        accepted = set(db.execute(query, key))
+        scores = {m.id: m.score for m in result.marks if not m.hold or hold_key(stored.digest, m) in accepted}
         db.executemany(
             "INSERT INTO grade (id, notebook_id, cell_id, auto_score, needs_manual_grade) "
             f"VALUES ({NEW_ID}, ?1, ?2, ?3, ?3 IS NULL) "
@@ -147,7 +156,24 @@ def manual_work(db: Database, name: str) -> defaultdict[str, ManualWork]:
     )
     for student, item in db.execute(query, {"name": name}):
         work[student].retired.append(item)
+    query = "SELECT student, digest, item, cause FROM spingrade_accepted WHERE assignment = ?"
+    for student, digest, item, cause in db.execute(query, [name]):
+        work[student].accepted.add((digest, item, cause))
     return work
+
+
+def accept(db: Database, name: str, student: str, digest: str, marks: Iterable[Mark]) -> None:
+    """Let these held marks count as they are."""
+    for mark in marks:
+        db.execute(
+            "REPLACE INTO spingrade_accepted VALUES (?, ?, ?, ?, ?)", [name, student, *hold_key(digest, mark)]
+        )
+        db.execute(
+            "UPDATE grade SET auto_score = :score, needs_manual_grade = 0 "
+            f"WHERE (cell_id, notebook_id) IN (SELECT cell.id, copy.id FROM {_COPIES} {_THEIR_CELLS} "
+            "AND cell.name = :item)",
+            {"name": name, "student": student, "item": mark.id, "score": mark.score},
+        )
 
 
 def set_override(db: Database, name: str, student: str, item: str, override: Override | None) -> bool:

@@ -11,10 +11,11 @@ from ..course.folder import Course
 from ..course.results import Mark, Result
 from ..course.rubric import Item
 from ..course.submission import Submission
-from ..messages import Message
+from ..language import pick
+from ..messages import BREAKDOWNS, Message
 from . import scores
 from .database import Database
-from .scores import WHOLE, ManualWork, Override, Stored
+from .scores import WHOLE, ManualWork, Override, Stored, hold_key
 from .students import Person, people
 
 Status = Literal["graded", "missing", "unreadable", "pending", "grader_error"]
@@ -30,8 +31,11 @@ class Line:
     by_hand: bool = False
     extra_credit: float = 0.0
     reason: str = ""
+    hold: Message | None = None  # why it has no score until a person decides
 
     def explain(self, language: str) -> str:
+        if self.hold and self.mark:
+            return f"{self.mark.explain(language)} {Message('held').text(language)}"
         automatic = (
             self.mark.explain(language) if self.mark and not (self.by_hand and self.item.manual) else ""
         )
@@ -49,7 +53,7 @@ class Standing:
     raw_score: float | None
     override: Override | None
     comments: Mapping[str, str]
-    notes: tuple[str, ...]  # what a TA should know or do
+    notes: tuple[Message, ...]  # what a TA should know or do
     submitted: datetime | None = None
     due: datetime | None = None
     lateness: timedelta | None = None  # None when unknown
@@ -67,7 +71,20 @@ class Standing:
 
     @property
     def needs_manual_grade(self) -> bool:
-        return any(line.mark and line.score is None for line in self.lines)
+        return any(line.mark and line.score is None and not line.hold for line in self.lines)
+
+    @property
+    def holds(self) -> list[Message]:
+        """The causes for which it waits on `spingrade accept`, each once."""
+        holds = [line.hold for line in self.lines if line.hold and not self.override]
+        return [hold for number, hold in enumerate(holds) if hold not in holds[:number]]
+
+    def remarks(self, language: str) -> list[str]:
+        """The holds and the notes, in words."""
+        held = pick("held: the student {0} [ko] 보류: {0}", language)
+        return [held.format(hold.text(language)) for hold in self.holds] + [
+            n.text(language) for n in self.notes
+        ]
 
     @property
     def late(self) -> bool | None:
@@ -91,6 +108,11 @@ class Ledger:
         inputs = submission and (self._assignment.fingerprint, submission.digest)
         return stored is not None and (stored.fingerprint, stored.digest) == inputs
 
+    def is_held(self, student: str) -> bool:
+        """Whether the stored result has a hold that nobody has settled."""
+        stored, manual = self.results[student], self._manual[student]
+        return WHOLE not in manual.overrides and any(_is_held(m, stored, manual) for m in stored.result.marks)
+
     def last_totals(self) -> dict[str, float]:
         """Raw scores as last stored, current or not, to show what a regrade moved."""
         totals = {}
@@ -111,18 +133,18 @@ class Ledger:
         stored, manual = self.results.get(student), self._manual[student]
         result = stored.result if stored and self.is_current(student, submission) else None
         marks = {mark.id: mark for mark in result.marks} if result else {}
-        lines = tuple(_line(item, marks.get(item.id), manual, bool(result)) for item in rubric)
+        lines = tuple(_line(item, marks.get(item.id), manual, stored if result else None) for item in rubric)
         complete = bool(lines) and all(line.score is not None for line in lines)
         status: Status = "pending" if submission else "missing"
         if complete:
             status = "graded"
         elif result and result.status != "graded":
             status = result.status
-        notes = _notes(status, stored, result, submission, manual)
+        notes = _notes(lines, stored, result, submission, manual)
         if override := manual.overrides.get(WHOLE):
             status = "graded"
             if override.digest != (submission.digest if submission else ""):
-                notes.append("the override was set before this attempt arrived; set it again or clear it")
+                notes.append(Message("old_override"))
         person = self._people.get(student, Person(student))
         raw = round(sum(line.score or 0 for line in lines), 6) if complete else None
         standing = Standing(
@@ -143,9 +165,9 @@ class Ledger:
         settings = self._course.settings
         due = due_date(settings, standing.assignment, standing.person.id)
         try:
-            time, note = submission.time(parse_zone(settings.timezone)), ""
+            time, note = submission.time(parse_zone(settings.timezone)), None
         except ValueError as error:
-            time, note = None, f"timestamp.txt: {error}"
+            time, note = None, Message("bad_time", {"fault": str(error)})
         if time and due:
             lateness = max(time - due, timedelta())
             cost = penalty(settings.late, lateness, standing.raw_score or 0, standing.max_score or 0)
@@ -155,15 +177,25 @@ class Ledger:
             status = "pending" if standing.status == "graded" else standing.status
             standing = replace(standing, status=status, raw_score=None)
         if submission.receipt.late:
-            note = f"{submission.receipt.source} flags it late but gives no time, so no penalty was applied"
+            note = Message("flagged_late", {"source": submission.receipt.source})
         elif due and not note and submission.receipt.source != "Canvas":
-            note = "no submission time is known, so no penalty was applied"
-        return replace(standing, submitted=time, due=due, notes=(*standing.notes, *[note] * bool(note)))
+            note = Message("untimed")
+        return replace(standing, submitted=time, due=due, notes=(*standing.notes, *filter(None, [note])))
 
 
-def _line(item: Item, mark: Mark | None, manual: ManualWork, current: bool) -> Line:
+def _is_held(mark: Mark, stored: Stored, manual: ManualWork) -> bool:
+    return (
+        bool(mark.hold)
+        and mark.id not in manual.scores
+        and hold_key(stored.digest, mark) not in manual.accepted
+    )
+
+
+def _line(item: Item, mark: Mark | None, manual: ManualWork, current: Stored | None) -> Line:
     if not current:
         return Line(item, None, None)
+    if mark and _is_held(mark, current, manual):
+        return Line(item, mark, None, hold=mark.hold)
     base = manual.scores.get(item.id, mark.score if mark else None)
     extra = manual.extra_credit.get(item.id, 0.0)
     override = manual.overrides.get(item.id)
@@ -172,24 +204,30 @@ def _line(item: Item, mark: Mark | None, manual: ManualWork, current: bool) -> L
 
 
 def _notes(
-    status: Status,
+    lines: Sequence[Line],
     stored: Stored | None,
     result: Result | None,
     submission: Submission | None,
     manual: ManualWork,
-) -> list[str]:
-    notes = []
-    if not submission:
-        notes += ["was graded before, but is no longer in submitted/"] * bool(stored)
-    elif not (stored and result):
-        what = "not graded yet" if not stored else "the submission or the checks changed since it was graded"
-        notes += [f"{what}; run `spingrade grade`"] * (WHOLE not in manual.overrides)
-    else:
-        notes += [note.text("en") for note in result.notes] + [result.fault] * bool(result.fault)
-        notes += ["waiting for manual grading"] * (status == "pending")
-        notes += ["graded without the sandbox"] * (not stored.confined)
-    if manual.unconfirmed:
-        notes.append(f"manual scores date from an earlier attempt; confirm: {', '.join(manual.unconfirmed)}")
-    if manual.retired:
-        notes.append(f"manual work on removed items is kept but not counted: {', '.join(manual.retired)}")
+) -> list[Message]:
+    notes: list[Message] = []
+    if stored and result:
+        automatic = [line.mark for line in lines if line.mark and not (line.by_hand or line.hold)]
+        conditions = {
+            "needs_marking": any(mark.score is None for mark in automatic),
+            "accepted": any(mark.hold for mark in automatic),
+            "broke_down": any(mark.message.kind in BREAKDOWNS for mark in automatic),
+            "unconfined": not stored.confined,
+        }
+        notes += result.notes
+        if result.fault:
+            notes.append(Message("fault", {"fault": result.fault}))
+        notes += [Message(kind) for kind, holds in conditions.items() if holds]
+    elif stored and not submission:
+        notes.append(Message("withdrawn"))
+    elif submission and WHOLE not in manual.overrides:
+        notes.append(Message("stale" if stored else "ungraded"))
+    for kind, items in (("unconfirmed", manual.unconfirmed), ("retired", manual.retired)):
+        if items:
+            notes.append(Message(kind, {"items": ", ".join(items)}))
     return notes

@@ -68,7 +68,11 @@ def _with_checks(assignment: Assignment, rubric: Sequence[Item]) -> list[dict[st
     def flush() -> None:
         for item in waiting:
             caption = item.caption(assignment.language)
-            made.append(cell_json("code", caption, item.id, grade=True, locked=True, points=item.points))
+            made.append(
+                cell_json(
+                    "code", caption, item.public_id or item.id, grade=True, locked=True, points=item.points
+                )
+            )
         waiting.clear()
 
     for cell, original in zip(assignment.versions[assignment.language], saved, strict=True):

@@ -9,6 +9,7 @@ from ..course.results import Job, Mark, Result
 from ..course.rubric import Item
 from ..errors import Refusal
 from ..grading.pool import Pool
+from ..language import pick
 from ..storage import Files
 from .handout import build_handout
 
@@ -93,7 +94,7 @@ def _margin(result: Result, affected: set[str] | None) -> float:
 def _judge_correct(subject: str, result: Result, affected: set[str] | None = None) -> Finding:
     problem, margin = _ungraded(result), _margin(result, affected)
     if failures := _failures(result):
-        problem = f"is correct but fails {failures[0].id}: {failures[0].message.text('en')}"
+        problem = f"is correct but fails {failures[0].id}: {failures[0].message.text('en', advice=False)}"
     elif margin > 1 / MARGIN:
         problem = f"uses {margin:.2g} of the tolerance; a correct answer should use at most {1 / MARGIN:g}"
     return Finding(subject, problem, True, margin, result.score)
@@ -108,7 +109,7 @@ def _judge_blank(result: Result) -> Finding:
 def _judge_wrong(example: Example, result: Result, affected: set[str]) -> Finding:
     failures, margin = _failures(result), _margin(result, affected)
     bystanders = [mark.id for mark in failures if not affected & {*mark.names}]
-    recognised = {mark.mistake for mark in failures}
+    recognised = {pick(mark.mistake, "en") for mark in failures}
     problem = _ungraded(result)
     if problem:
         margin = math.inf
@@ -119,7 +120,7 @@ def _judge_wrong(example: Example, result: Result, affected: set[str]) -> Findin
     elif bystanders:
         problem = f"also costs checks of other answers: {', '.join(bystanders)}"
     elif any(mark.message.details.get("error") in ("NameError", "ImportError") for mark in failures):
-        problem = f"is broken rather than wrong: {failures[0].message.text('en')}"
+        problem = f"is broken rather than wrong: {failures[0].message.text('en', advice=False)}"
     elif example.hint and example.name not in recognised:
         rival = next(filter(None, recognised), "")
         cause = (

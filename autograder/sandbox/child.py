@@ -1,105 +1,107 @@
-"""Inside the student's process: runs statements, reads variables and calls functions on request.
+"""Inside the student's process: runs cells, reads variables and calls functions on request.
 
 Student code can rewrite all of this, which gains it nothing: the grader believes no reply.
 """
 
-import __future__
-
-import builtins
-import io
+import contextlib
+import faulthandler
+import json
+import os
 import random
-import sys
+import signal
 import tempfile
 import traceback
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy.random.bit_generator
 
-from . import wire
-
-Shell = Any  # IPython's InteractiveShell
-_IGNORED_MAGICS = ("pip", "conda", "mamba", "matplotlib", "timeit", "debug", "pdb")
-
-
-class _Discard(io.TextIOBase):
-    encoding = "utf-8"
-
-    def write(self, text: str) -> int:
-        return len(text)
-
-    @property
-    def buffer(self) -> "_Discard":
-        return self
+from . import incidents, wire
+from .protocol import Piece, Raised
+from .shell import Shell
 
 
-def make_shell() -> Shell:
-    """An IPython shell in which installing, timing, printing and asking for input do nothing."""
-    from IPython.core.interactiveshell import InteractiveShell
-    from traitlets.config import Config
-
-    def nothing(*arguments: object) -> None:
-        pass
-
-    shell: Shell = InteractiveShell.instance(config=Config({"HistoryManager": {"enabled": False}}))
-    for name in _IGNORED_MAGICS:
-        shell.register_magic_function(nothing, "line_cell", name)
-    shell.system = nothing
-    shell.user_ns["exit"] = shell.user_ns["quit"] = sys.exit
-    vars(builtins).update(input=lambda prompt="": "", breakpoint=nothing, get_ipython=shell.get_ipython)
-    vars(sys).update(dict.fromkeys(("stdout", "stderr", "__stdout__", "__stderr__"), _Discard()))
-    return shell
-
-
-def serve(shell: Shell, requests: int, replies: int) -> None:
+def serve(shell: Shell, requests: int, replies: int, last_words: int) -> None:
     tempfile.tempdir = None
     # The same submission must draw the same numbers, even from generators that it does not seed.
     random.seed(0)
     numpy.random.seed(0)
     vars(numpy.random.bit_generator)["randbits"] = random.Random(0).getrandbits
+    # On a crash, or when the grader ends it, Python says which line it was on, even from inside C code.
+    faulthandler.enable(last_words)
+    faulthandler.register(signal.SIGTERM, last_words, chain=True)
     with open(requests, "rb") as incoming, open(replies, "wb") as outgoing:
-        for line in incoming:
-            number, request = wire.loads(line)
+        _Server(shell, incoming, outgoing).serve()
+
+
+class _Server:
+    def __init__(self, shell: Shell, incoming: BinaryIO, outgoing: BinaryIO) -> None:
+        self._shell, self._incoming, self._outgoing = shell, incoming, outgoing
+        self._number = self._statements_left = 0
+
+    def serve(self) -> None:
+        while True:
+            request = self._receive()
+            if request[0] == "run":
+                pieces = [Piece(*piece) for piece in json.loads(request[1])]
+                self._statements_left = sum(len(piece.statements) for piece in pieces)
+                self._shell.run_pieces(pieces, self._end_statement)
+                continue
             try:
-                reply = wire.dumps([number, *_perform(shell, request)])
+                self._reply(*self._shell.context.run(_perform, self._shell.user_ns, request))
             except wire.TooLarge:
-                reply = wire.dumps([number, "too_large"])
-            except MemoryError:
-                reply = b'[%d, "memory"]\n' % number
+                self._reply("too_large")
             except BaseException as error:
-                reply = wire.dumps([number, "raised", *_describe(error)])
-            outgoing.write(reply)
-            outgoing.flush()
+                self._report(error)
+
+    def _end_statement(self, error: BaseException | None) -> None:
+        self._report(error)
+        self._statements_left -= 1
+        if self._statements_left:
+            self._receive()
+
+    def _receive(self) -> list[Any]:
+        if not (line := self._incoming.readline()):
+            os._exit(0)
+        self._number, request = wire.loads(line, strict=True)
+        return list(request)
+
+    def _report(self, error: BaseException | None) -> None:
+        if isinstance(error, MemoryError):
+            self._reply("memory", _stack(error))
+        elif error is not None:
+            self._reply("raised", _describe(error))
+        else:
+            self._reply("value")
+
+    def _reply(self, kind: str, payload: object = None) -> None:
+        self._outgoing.write(wire.dumps([self._number, kind, payload, incidents.take()]))
+        self._outgoing.flush()
 
 
-def _perform(shell: Shell, request: list[Any]) -> list[Any]:
-    namespace = shell.user_ns
+def _perform(namespace: dict[str, Any], request: list[Any]) -> tuple[str, object]:
     match request:
-        case ["run", _, _, _, *unless_defined] if any(name in namespace for name in unless_defined):
-            pass
-        case ["run", cell, line, code, *_]:
-            lazy = namespace.get("annotations") is __future__.annotations
-            flags = __future__.annotations.compiler_flag if lazy else 0
-            exec(compile("\n" * (line - 1) + code, f"<cell {cell}>", "exec", flags, True), namespace)
         case [_, name, *_] if namespace.get(name, ...) is ...:
-            return ["undefined"]
+            return "undefined", None
         case ["get", name]:
-            return ["function"] if callable(namespace[name]) else ["value", namespace[name]]
-        case ["call", name, arguments, keywords]:
-            if not callable(namespace[name]):
-                return ["not_function"]
-            return ["value", namespace[name](*arguments, **keywords)]
-    return ["value", None]
+            return ("function", None) if callable(namespace[name]) else ("value", namespace[name])
+        case ["call", name, arguments, keywords] if callable(namespace[name]):
+            return "value", namespace[name](*arguments, **keywords)
+    return "not_function", None
 
 
-def _describe(error: BaseException) -> list[Any]:
-    """The error's type and text, and the innermost cell and line of the student's that it passed."""
-    cell = line = 0
-    for frame, number in traceback.walk_tb(error.__traceback__):
-        name = frame.f_code.co_filename
-        if name.startswith("<cell ") and name != "<cell 0>":
-            cell, line = int(name[6:-1]), number or 0
-    try:
-        text = str(error)[:1000]
-    except BaseException:
-        text = ""
-    return [type(error).__name__, text, cell, line]
+def _stack(error: BaseException) -> str:
+    frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+    if isinstance(error, SyntaxError):
+        frames.append((error.filename or "", error.lineno or 1))
+    ours = [f'File "{name}", line {line}' for name, line in reversed(frames) if name.startswith("<ipython")]
+    return "\n".join(ours[:20])
+
+
+def _describe(error: BaseException) -> Raised:
+    text = missing = ""
+    with contextlib.suppress(BaseException):  # the error's methods are the student's code too
+        text = str(error.msg if isinstance(error, SyntaxError) else error)[:1000]
+        missing = str(error.name or "")[:200] if isinstance(error, NameError) else ""
+        incidents.note_causes(error)
+    builtin = next(kind for kind in type(error).__mro__ if kind.__module__ == "builtins")
+    return Raised(type(error).__name__, builtin.__name__, text, _stack(error), missing)

@@ -1,5 +1,6 @@
 """Which files confined code may touch (Landlock)."""
 
+import mimetypes
 import os
 import site
 import sys
@@ -10,7 +11,10 @@ from pathlib import Path
 
 _OURS = ("autograder", "source_core", "spingrade")  # prefixes of what our wheel puts in site-packages
 _SYSTEM = ("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", f"{sys.base_prefix}/lib")
-_EXTRAS = ("/etc/ld.so.cache", "/etc/localtime", "/usr/share/zoneinfo", "/dev/urandom")
+_EXTRAS = (
+    *("/etc/ld.so.cache", "/etc/localtime", "/usr/share/zoneinfo", "/dev/urandom"),
+    *("/proc/cpuinfo", "/proc/meminfo", "/etc/os-release", *mimetypes.knownfiles),
+)
 
 
 def import_path() -> list[str]:

@@ -2,17 +2,22 @@
 
 import contextlib
 import os
+import re
+import sys
 import time
 from pathlib import Path
 
 import psutil
 
 from ..errors import GraderFault
+from ..storage import Files
 
 TICK = 0.02  # seconds between looks
 MAX_THREADS = 64
 MAX_FILES = 2000
+MAX_FILE_BYTES = 64_000_000
 MAX_WRITTEN = 512_000_000
+_BUSY = (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
 
 
 class Stopped(Exception):
@@ -20,13 +25,15 @@ class Stopped(Exception):
 
     def __init__(self, kind: str, **details: str | float) -> None:
         self.kind, self.details = kind, details
+        self.stack = ""  # where the process was, if it could say
 
 
 class Meter:
-    def __init__(self, pid: int, scratch: Path, given_files: int) -> None:
+    def __init__(self, pid: int, scratch: Path, given: Files) -> None:
         self._process = psutil.Process(pid)
-        self._scratch, self._max_files = scratch, given_files + MAX_FILES
-        self._inspected = time.monotonic()
+        self._scratch, self._given_bytes = scratch, sum(map(len, given.values()))
+        self._max_files = MAX_FILES + sum(name.count("/") + 1 for name in given)
+        self._inspected = self._weighed = time.monotonic()
 
     def begin(self, cpu_limit: float, wait_limit: float) -> None:
         """Start the clocks for one request."""
@@ -50,7 +57,7 @@ class Meter:
         if not self._elapsed:  # most requests end before their first tick, so the CPU clock starts here
             before = self._cpu_at_start = self._cpu
         self._elapsed += seconds
-        if status not in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP):
+        if status not in _BUSY and not self._has_busy_thread():
             self._waited += max(0.0, seconds - (self._cpu - before))
         if self._cpu - self._cpu_at_start > self._cpu_limit:
             raise Stopped("out_of_time", limit=self._cpu_limit)
@@ -67,8 +74,17 @@ class Meter:
         self._inspected = time.monotonic()
         if self._process.num_threads() > MAX_THREADS:
             raise Stopped("too_many_threads", limit=MAX_THREADS)
-        if self._written() > MAX_WRITTEN or self._has_too_many_files():
+        if self._written() > MAX_WRITTEN or self._holds_too_much():
             raise Stopped("disk", limit=MAX_WRITTEN // 10**6, files=MAX_FILES)
+
+    def _has_busy_thread(self) -> bool:
+        """The process's own status is only that of its first thread, which may be waiting for the others."""
+        with contextlib.suppress(psutil.Error):
+            for thread in self._process.threads() if sys.platform == "linux" else []:
+                with contextlib.suppress(psutil.Error):
+                    if psutil.Process(thread.id).status() in _BUSY:
+                        return True
+        return False
 
     def _cpu_time(self) -> float:
         with contextlib.suppress(psutil.ZombieProcess):
@@ -85,15 +101,42 @@ class Meter:
             return 0
         return int(counters.write_chars + 4096 * counters.write_count)
 
-    def _has_too_many_files(self) -> bool:
-        waiting, found = [str(self._scratch)], 0
+    def _holds_too_much(self) -> bool:
+        """Counts files, and weighs them too, since one that is mapped into memory fills without a write."""
+        waiting, found, size = [str(self._scratch)], 0, self._deleted_bytes()
         while waiting and found <= self._max_files:
             try:
                 entries = list(os.scandir(waiting.pop()))
-                waiting += [entry.path for entry in entries if entry.is_dir(follow_symlinks=False)]
-                found += len(entries)
             except (FileNotFoundError, NotADirectoryError):
                 continue
             except OSError:  # nested too deeply to count
                 return True
-        return found > self._max_files
+            waiting += [entry.path for entry in entries if entry.is_dir(follow_symlinks=False)]
+            found += len(entries)
+            size += sum(map(_bytes_on_disk, entries))
+        return found > self._max_files or size > MAX_WRITTEN + self._given_bytes
+
+    def _deleted_bytes(self) -> int:
+        """A bound on the deleted files that it keeps open or mapped. Looking takes a millisecond."""
+        if sys.platform != "linux" or time.monotonic() - self._weighed < 5 * TICK:
+            return 0
+        self._weighed, proc = time.monotonic(), Path(f"/proc/{self._process.pid}")
+        try:
+            mapped = re.findall(
+                rb"^\S+ ...s \S+ \S+ (\d+) .*\(deleted\)$", (proc / "maps").read_bytes(), re.M
+            )
+            sizes = dict.fromkeys(map(int, mapped), MAX_FILE_BYTES)
+            for descriptor in (proc / "fd").iterdir():
+                with contextlib.suppress(FileNotFoundError):
+                    if not (status := descriptor.stat()).st_nlink:
+                        sizes[status.st_ino] = 512 * status.st_blocks
+        except OSError:  # it is exiting; the next tick will see that
+            return 0
+        return sum(sizes.values())
+
+
+def _bytes_on_disk(entry: os.DirEntry[str]) -> int:
+    try:
+        return 512 * entry.stat(follow_symlinks=False).st_blocks
+    except OSError:
+        return 0

@@ -4,14 +4,16 @@ import os
 from pathlib import Path
 
 from ..course.settings import Limits
-from .process import Sandbox, cannot_confine
+from .launcher import Sandbox
+from .machine import cannot_confine, cannot_start
+from .protocol import Piece, run_request
 
 _PROBES = {
     "read a private file": "open(secret).close()",
     "read the grader's code": "open(engine).close()",
     "read the grader's environment": "open(f'/proc/{grader}/environ').close()",
     "write outside its folder": "open('../escaped', 'w').close()",
-    "truncate a file": "os.truncate(secret, 0)",
+    "truncate a file": "posix.truncate(secret, 0)",
     "open a socket": "_socket.socket(_socket.AF_UNIX).close()",
     "signal the grader": "os.kill(grader, 0)",
     "start a process": "os.fork() or os._exit(0)",
@@ -24,19 +26,20 @@ def prove_confinement(sandbox: Sandbox) -> None:
     secret.touch(0o600)
     process = sandbox.start({}, "", Limits())
 
-    def attempt(code: str) -> list[object]:
-        return process.ask(["run", 1, 1, code], 10)
+    def error_of(code: str) -> str:
+        kind, payload, _ = process.ask(run_request([Piece(1, f"if True: {code}", [(0, [])])]), 10)
+        return str(payload[0]) if kind == "raised" else ""
 
     try:
         names = f"secret, engine, grader = {(str(secret), __file__, os.getpid())!r}"
-        if attempt(f"import os, _socket, resource; {names}; open('mine', 'w').close()") != ["value", None]:
-            raise cannot_confine("the self-test could not run")
+        if error := error_of(f"import os, posix, _socket, resource; {names}; open('mine', 'w').close()"):
+            raise cannot_start(f"{error} in the self-test")
         for what, code in _PROBES.items():
-            if attempt(code)[:2] != ["raised", "PermissionError"]:
+            if error_of(code) != "PermissionError":
                 raise cannot_confine(
                     f"in the self-test, confined code was not refused when it tried to {what}"
                 )
-        attempt("os.chmod(secret, 0o777)")
+        error_of("posix.chmod(secret, 0o777)")
         if secret.stat().st_mode & 0o077:
             raise cannot_confine("in the self-test, confined code could change a file's permissions")
         if not Path("/proc/self/io").exists():

@@ -18,6 +18,7 @@ _ALLOWED = """
     rt_sigaction rt_sigprocmask rt_sigreturn rt_sigsuspend sigaltstack restart_syscall pause
     alarm setitimer getitimer nanosleep clock_nanosleep clock_gettime clock_getres gettimeofday time
     poll ppoll select pselect6 sched_yield sched_getaffinity getcpu getrandom getrusage times
+    pipe pipe2 epoll_create epoll_create1 epoll_ctl epoll_wait epoll_pwait flock msync statfs fstatfs getgroups
     getpid getppid gettid getuid geteuid getgid getegid getrlimit uname sysinfo exit exit_group
 """
 # Landlock does not guard these. They report success and do nothing, so that shutil.copy works.
@@ -46,9 +47,12 @@ def prepare() -> Callable[[], None]:
 
     rule(seccomp.ALLOW, _ALLOWED)
     rule(seccomp.ERRNO(0), _IGNORED)
+    rule(seccomp.ERRNO(errno.ENOTSUP), "listxattr llistxattr flistxattr")  # shutil.copy2 then copies none
     rule(seccomp.ERRNO(errno.ENOSYS), "clone3")  # glibc then uses clone, whose flags a filter can see
     allow_if("clone", 0, _CLONE_THREAD, _CLONE_THREAD)  # threads, but no processes
-    allow_if("mmap", 3, mmap.MAP_SHARED, 0)  # shared pages would escape the memory and disk limits
+    # Shared pages escape the memory limit, unless they are a file's, which the meter weighs.
+    allow_if("mmap", 3, mmap.MAP_SHARED, 0)
+    allow_if("mmap", 3, mmap.MAP_ANONYMOUS, 0)
     allow_if("prlimit64", 2, 2**64 - 1, 0)  # reading limits only
     for name, mode in (("mkdir", 1), ("mkdirat", 2)):  # no folder that its owner cannot clear
         allow_if(name, mode, 0o700, 0o700)
@@ -56,7 +60,8 @@ def prepare() -> Callable[[], None]:
         allow_if(name, flags, os.O_TRUNC, 0)
         allow_if(name, flags, os.O_ACCMODE, os.O_WRONLY)
         allow_if(name, flags, os.O_ACCMODE, os.O_RDWR)
-    for command in ("DUPFD", "DUPFD_CLOEXEC", "GETFD", "SETFD", "GETFL"):  # not SETOWN, which sends signals
+    # Not SETOWN, which sends signals. SQLite needs the locks.
+    for command in ("DUPFD", "DUPFD_CLOEXEC", "GETFD", "SETFD", "GETFL", "GETLK", "SETLK", "SETLKW"):
         allow_if("fcntl", 1, 2**32 - 1, getattr(fcntl, "F_" + command))
     for request in (termios.TCGETS, termios.FIOCLEX, termios.FIONCLEX):
         allow_if("ioctl", 1, 2**32 - 1, request)

@@ -16,9 +16,8 @@ import sys
 from collections.abc import Callable
 from typing import NoReturn
 
-from . import child, files, syscalls
-
-MAX_FILE_BYTES = 64_000_000
+from . import child, files, incidents, substitutes, syscalls
+from .shell import Shell
 
 
 def main() -> None:
@@ -38,12 +37,15 @@ def main() -> None:
     del os.environ["PYTHONPATH"]
     for name in [name for name in sys.modules if name.partition(".")[0] == "autograder"]:
         del sys.modules[name]
-    shell = child.make_shell()
+    shell = Shell.start()
+    incidents.watch(setup["confined"])
+    if confine:
+        substitutes.install()
     reply(None)
 
     pid = 0
     with contextlib.suppress(ConnectionError):
-        while (received := socket.recv_fds(control, 65536, 2))[0]:
+        while (received := socket.recv_fds(control, 65536, 3))[0]:
             match json.loads(received[0]):
                 case ["load", modules]:
                     for module in modules:
@@ -51,10 +53,10 @@ def main() -> None:
                             importlib.import_module(module)
                     gc.freeze()  # a child's collector then leaves these pages shared
                     reply(None)
-                case ["fork", scratch, address_space]:
+                case ["fork", scratch, folder, limits]:
                     if not (pid := os.fork()):
                         control.close()
-                        _become_child(shell, received[1], scratch, address_space, confine)
+                        _become_child(shell, received[1], scratch, folder, limits, confine)
                     for descriptor in received[1]:
                         os.close(descriptor)
                     reply(pid)
@@ -79,19 +81,18 @@ def _confine_self(readable: list[str], listable: list[str]) -> Callable[[str], N
 
 
 def _become_child(
-    shell: child.Shell,
+    shell: Shell,
     pipes: list[int],
     scratch: str,
-    address_space: int,
+    folder: str,
+    limits: list[tuple[int, int]],
     confine: Callable[[str], None] | None,
 ) -> NoReturn:
     try:
-        os.chdir(scratch)
-        os.environ.update(HOME=scratch, TMPDIR=scratch)
-        limits = {resource.RLIMIT_CORE: 0, resource.RLIMIT_FSIZE: MAX_FILE_BYTES, resource.RLIMIT_NOFILE: 128}
-        if sys.platform == "linux":
-            limits[resource.RLIMIT_AS] = address_space
-        for kind, limit in limits.items():
+        os.chdir(folder)
+        os.environ.update(dict.fromkeys(("HOME", "TMPDIR", "IPYTHONDIR"), scratch))
+        shell.move_to(scratch)
+        for kind, limit in limits:
             resource.setrlimit(kind, (limit, limit))
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
         if confine:

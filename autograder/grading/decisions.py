@@ -1,11 +1,12 @@
-"""A TA's own score for a submission, or for one item of it."""
+"""What a TA decides: a score of their own, or that held work counts as it is."""
 
 import math
+from collections.abc import Sequence
 
 from ..course.folder import Course
 from ..errors import Refusal
 from ..record.database import open_gradebook
-from ..record.scores import WHOLE, Override, set_override
+from ..record.scores import WHOLE, Override, accept, set_override
 from ..record.standing import Standing
 from ..record.students import save_person
 from .current import load_standings
@@ -42,3 +43,23 @@ def override_score(
                     f"{student} has no graded submission. Run `spingrade grade`, or leave out --check."
                 )
         return standing()
+
+
+def accept_held(course: Course, assignment: str, students: Sequence[str]) -> list[Standing]:
+    """Release these students' held work, or everyone's, and return the standings that follow."""
+    with course.lock():
+        standings = {standing.person.id: standing for standing in load_standings(course, [assignment])}
+        for student in students:
+            if student not in standings:
+                raise Refusal(f"There is no student {student!r}. `spingrade scores` lists them.")
+            if not (standings[student].holds or standings[student].status == "graded"):
+                why = "; ".join([standings[student].status, *standings[student].remarks("en")])
+                raise Refusal(f"{student}'s work is not held ({why}). Nothing was accepted.")
+        held = [s for student, s in standings.items() if s.holds and (student in students or not students)]
+        with open_gradebook(course) as db, db:
+            for standing in held:
+                assert standing.submission
+                marks = (line.mark for line in standing.lines if line.hold and line.mark)
+                accept(db, standing.assignment, standing.person.id, standing.submission.digest, marks)
+        released = {standing.person.id for standing in held}
+        return [s for s in load_standings(course, [assignment]) if s.person.id in released]

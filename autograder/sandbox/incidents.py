@@ -1,0 +1,100 @@
+"""Inside the student's process: notes whatever went differently here than it might in their own Jupyter.
+
+An incident is a kind and what it concerned. Whether one cost points, and whose doing it was, is for the
+grader to decide.
+"""
+
+import builtins
+import errno
+import os
+import re
+import sys
+from collections.abc import Iterator
+from types import FrameType, ModuleType
+
+_REFUSED_EVENTS = {
+    **dict.fromkeys(("os.fork", "os.system", "os.exec", "os.posix_spawn", "subprocess.Popen"), "process"),
+    **dict.fromkeys(("socket.__new__", "socket.getaddrinfo", "socket.gethostbyname"), "network"),
+}
+_noted: dict[tuple[str, str], None] = {}
+
+
+def note(kind: str, what: object = "") -> None:
+    if len(_noted) < 20:
+        _noted[kind, str(what)[:200]] = None
+
+
+def take() -> list[tuple[str, str]]:
+    """The incidents since the last call."""
+    taken = list(_noted)
+    _noted.clear()
+    return taken
+
+
+def is_students(frame: FrameType) -> bool:
+    name = frame.f_code.co_filename
+    return name.startswith(("<ipython-input", "<timed", os.environ.get("HOME", "<")))
+
+
+def watch(confined: bool) -> None:
+    """Notice failures even where the student's code, or a library, swallows the error."""
+    sys.meta_path.append(_LastFinder())
+    if confined:
+        sys.addaudithook(_on_event)
+
+
+def _callers() -> Iterator[FrameType]:
+    frame: FrameType | None = sys._getframe(2)
+    while frame:
+        yield frame
+        frame = frame.f_back
+
+
+class _LastFinder:
+    """Is asked for a module only when no other finder has it."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        importer = next(frame for frame in _callers() if "importlib" not in frame.f_code.co_filename)
+        # Libraries probe for optional modules all the time, and notebooks for Colab.
+        if is_students(importer) and name.partition(".")[0] != "google":
+            note("module", name)
+
+
+def _on_event(event: str, arguments: tuple[object, ...]) -> None:
+    if event in _REFUSED_EVENTS:
+        for frame in _callers():
+            if is_students(frame):
+                return note(_REFUSED_EVENTS[event])
+            if "importlib" in frame.f_code.co_filename:  # a library looking round as it loads
+                return None
+    return None
+
+
+def note_causes(error: BaseException) -> None:
+    """Note what an uncaught error, and those that led to it, say about this environment."""
+    waiting, seen = [error], 0
+    while waiting and (seen := seen + 1) < 20:
+        error = waiting.pop()
+        waiting += [*filter(None, [error.__cause__ or error.__context__])]
+        match error:
+            case builtins.BaseExceptionGroup():
+                waiting += error.exceptions
+            case ModuleNotFoundError() if error.name:
+                note("module", "google.colab" if error.name == "google" else error.name)
+            case ImportError() if named := re.match(
+                r"cannot import name '(\w+)' from '([\w.]+)'", str(error)
+            ):
+                note("attribute", f"{named[2]}.{named[1]}")
+            case ImportError() if not (error.__cause__ or "relative import" in str(error)):
+                note("library", error)
+            case AttributeError() if error.name:
+                kind = type(error.obj)
+                owner = f"{kind.__module__.partition('.')[0]}.{kind.__name__}"
+                note(
+                    "attribute",
+                    f"{error.obj.__name__ if isinstance(error.obj, ModuleType) else owner}.{error.name}",
+                )
+            case FileNotFoundError():
+                note("absent", error.filename or str(error).removesuffix(" not found."))
+            case OSError() if error.errno in (errno.EPERM, errno.EACCES, errno.EXDEV):
+                note("refused", error.filename or "")
