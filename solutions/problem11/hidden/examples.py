@@ -159,7 +159,34 @@ def mean_field(J, b, beta, tap, iters=3000):
     def gap(m):
         return m - np.tanh(beta * (b + J @ m - tap * beta * m * (J**2 @ (1 - m**2))))
 
-    return fsolve(gap, np.zeros(len(b)), xtol=1e-10)
+    return fsolve(gap, np.zeros(len(b)), xtol=1e-10, maxfev=iters)
+
+
+# %% correct: Newton's method, from the uncoupled solution
+def mean_field(J, b, beta, tap, iters=3000):
+    def gap(m):
+        return m - np.tanh(beta * (b + J @ m - tap * beta * m * (J**2 @ (1 - m**2))))
+
+    m = np.tanh(beta * b)
+    for _ in range(iters):
+        if np.abs(gap(m)).max() < 1e-9:
+            break
+        slopes = np.array([gap(m + h) - gap(m - h) for h in 1e-6 * np.eye(len(b))]).T / 2e-6
+        m = m - np.linalg.solve(slopes, gap(m))
+    return m
+
+
+# %% correct: Anderson mixing
+def mean_field(J, b, beta, tap, iters=3000):
+    m, images, gaps = np.zeros(len(b)), [], []
+    for _ in range(iters):
+        image = np.tanh(beta * (b + J @ m - tap * beta * m * (J**2 @ (1 - m**2))))
+        if np.abs(image - m).max() < 1e-9:
+            break
+        images, gaps = [*images[-4:], image], [*gaps[-4:], image - m]
+        weights = np.linalg.lstsq(np.diff(gaps, axis=0).T, gaps[-1], rcond=None)[0]
+        m = image - weights @ np.diff(images, axis=0)
+    return m
 
 
 # %% correct: one spin at a time, in lists
@@ -271,6 +298,24 @@ def mean_field(J, b, beta, tap, iters=3000):
     for _ in range(min(iters, 300)):
         m = (m + np.tanh(beta * (b + J @ m - tap * beta * m * variance * (1 - np.mean(m**2))))) / 2
     return m
+
+
+# %% wrong: ignores iters
+def mean_field(J, b, beta, tap, iters=3000):
+    m = np.zeros(len(b))
+    for _ in range(300):
+        m = (m + np.tanh(beta * (b + J @ m - tap * beta * m * (J**2 @ (1 - m**2))))) / 2
+    return m
+
+
+# %% wrong: returns nothing when the steps run out
+def mean_field(J, b, beta, tap, iters=3000):
+    m = np.zeros(len(b))
+    for _ in range(iters):
+        m, old = np.tanh(beta * (b + J @ m - tap * beta * m * (J**2 @ (1 - m**2)))), m
+        if np.abs(m - old).max() < 1e-8:
+            return m
+    return None
 
 
 # %% correct: row norms

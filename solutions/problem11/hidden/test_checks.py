@@ -65,10 +65,39 @@ def test_exact_cold(student, cases):
     compare(student.exact_m, cases["exact cold"], COMPUTED)
 
 
-@pytest.mark.points(2)
+def is_unfinished(result, solution):
+    try:
+        m = np.asarray(result, complex)
+    except (TypeError, ValueError, OverflowError):
+        return False
+    return m.shape == np.shape(solution) and np.isfinite(m).all() and np.abs(m - solution).max() > ITERATED
+
+
+@pytest.mark.points(1)
 def test_naive_solution(student, cases):
     """The naive mean-field solution [ko] 순진한 평균장의 해"""
     compare(student.mean_field, cases["naive"], ITERATED)
+
+
+@pytest.mark.points(1)
+def test_iteration_limit(student, cases):
+    """The naive solution, and an early stop when `iters` is small
+    [ko] 순진한 평균장의 해, 그리고 `iters`가 작을 때 일찍 멈추기"""
+    solved = []
+    for arguments, expected in cases["naive"]:
+        solution = student.mean_field(*arguments)
+        assert_close(solution, expected, atol=ITERATED)
+        solved.append((arguments, solution))
+    # One unfinished system is proof enough. Newton's method can solve them all in two steps, but not in one.
+    for iters in (2, 1):
+        if any(is_unfinished(student.mean_field(*arguments, iters), m) for arguments, m in solved):
+            return
+    pytest.fail(
+        "With `iters` set to 1 or 2, mean_field must stop after that many steps and return the last m: "
+        "one finite number per spin, not yet the solution. "
+        "[ko] `iters`가 1이나 2이면 mean_field는 그만큼만 반복하고 마지막 m을 반환해야 합니다. "
+        "이 m은 스핀마다 유한한 값이 하나씩 있고, 아직 해에는 이르지 못한 값입니다."
+    )
 
 
 @pytest.mark.points(2)
