@@ -101,15 +101,30 @@ def test_the_formgrader(desk, page, tmp_path):
     assert (desk.totals(), desk.scores()["ann"]["comments"]) == ({"ann": 5.5}, {"pair_mean": "Close."})
 
 
-def test_the_explorer(page, tmp_path):
-    def up_to_the_explorer(cells):
-        return cells[: next(n for n, cell in enumerate(cells) if "def open_explorer" in cell["source"]) + 1]
+@contextmanager
+def explorer(page, folder, *extra):
+    """Problem 11, solved and run as far as the explorer, with `extra` cells just above that."""
 
-    (tmp_path / "lesson.ipynb").write_bytes(changed(solved(name="problem11"), up_to_the_explorer))
-    with jupyter(tmp_path, tmp_path) as address:
+    def up_to_the_explorer(cells):
+        place = next(n for n, cell in enumerate(cells) if "def open_explorer" in cell["source"])
+        return [*cells[:place], *map(code, extra), cells[place]]
+
+    (folder / "lesson.ipynb").write_bytes(changed(solved(name="problem11"), up_to_the_explorer))
+    page.set_viewport_size({"width": 1280, "height": 1100})
+    with jupyter(folder, folder) as address:
         page.goto(address("lab/tree/lesson.ipynb"))
         expect(page.get_by_text("| Idle")).to_be_visible()
         page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
+        yield
+
+
+def slide_beta(page, value):
+    page.locator(".widget-readout").first.fill(value)
+    page.locator(".widget-readout").first.press("Enter")
+
+
+def test_the_explorer(page, tmp_path):
+    with explorer(page, tmp_path):
         readout = page.locator(".widget-label", has_text="Mean error")
         expect(readout).to_be_visible()
         assert "0.191" not in readout.inner_text()
@@ -118,6 +133,34 @@ def test_the_explorer(page, tmp_path):
         page.screenshot(path=tmp_path / "explorer.png")
         page.locator(".noUi-handle").first.press("ArrowLeft")
         expect(readout).not_to_contain_text("0.191")
+
+        slide_beta(page, "1.2")
+        expect(readout).to_contain_text("TAP not available")
+        note = page.locator(".widget-html-content")
+        expect(note).to_contain_text("of 50 systems did not settle")
+        expect(note).to_contain_text("try moving only 0.05 of the way")
+        page.locator(".widget-image").scroll_into_view_if_needed()
+        page.screenshot(path=tmp_path / "unsettled.png")
+
+
+def test_the_explorer_shows_an_error_and_recovers(page, tmp_path):
+    fragile = """
+        def mean_field(J, b, beta, tap, iters=3000, solve=mean_field):
+            if beta < 0.45 or beta > 0.9:
+                raise ValueError("no <b>root</b>")
+            return solve(J, b, beta, tap, iters)
+    """
+    with explorer(page, tmp_path, fragile):
+        note, image = page.locator(".widget-html-content"), page.locator(".widget-image")
+        expect(note).to_contain_text("mean_field failed with ValueError: no <b>root</b>")
+        slide_beta(page, "0.5")
+        expect(image).to_be_visible()
+        expect(note).to_be_empty()
+        slide_beta(page, "1")
+        expect(note).to_contain_text("run plot_experiment(1, 8, 0.3) in a new cell")
+        expect(image).to_be_hidden()
+        expect(page.locator(".widget-label", has_text="Computing")).to_have_count(0)
+        page.screenshot(path=tmp_path / "error.png")
 
 
 def test_pages_fit_a_phone(desk, page):
