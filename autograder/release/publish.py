@@ -1,6 +1,5 @@
 """Puts a verified assignment in assignments/, the gradebook and nbgrader's exchange."""
 
-import os
 from pathlib import Path
 
 from ..course.deadlines import due_date
@@ -10,6 +9,7 @@ from ..record.database import open_gradebook
 from ..record.scores import set_lateness
 from ..record.structure import sync
 from ..storage import replace_folder, walk, write_file
+from .student_config import student_config
 from .verify import Proof
 
 
@@ -48,12 +48,6 @@ def exchange_folder(course: Course, name: str) -> Path:
         if not folder.is_dir():
             folder.mkdir(parents=True)
             folder.chmod(mode | 0o1000 * bool(mode & 0o002))  # sticky: students cannot move each other's work
-    config = (
-        "# Copy this file into the folder where you run nbgrader fetch_assignment and nbgrader submit.\n"
-        "c = get_config()  # noqa: F821\n"
-        f"c.CourseDirectory.course_id = {course.settings.course_id!r}\n"
-        f"c.Exchange.root = {os.fspath(root)!r}\n"
-    )
-    write_file(base / "nbgrader_config.py", config.encode())
+    write_file(base / "nbgrader_config.py", student_config(course.settings.course_id, root))
     (base / "nbgrader_config.py").chmod(0o644)
     return base / name
