@@ -39,7 +39,7 @@ def wrapped(functions, result):
 
 
 def typed_numbers(name):
-    return sorted(assignment(name).answers - {*assignment(name).functions})
+    return sorted({number for s in assignment(name).model if not s.is_function for number in s.binds})
 
 
 def trials(name):
