@@ -53,7 +53,7 @@ def in_a_kernel(notebooks, folder):
 
 
 def in_the_grader(pool, sources, lesson=(), setup=()):
-    """The notebook's summary. The cells in `lesson` are the master's plots, and those in `setup` its set-up."""
+    """The notebook's summary. `lesson` holds the master's plots, and `setup` its set-up cells."""
     tags = {source: {"metadata": {"tags": ["skip-grading"]}} for source in lesson}
     given = [
         cell_json("code", source) | tags.get(source, {}) for source in sources if source in (*lesson, *setup)

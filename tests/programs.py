@@ -1,4 +1,4 @@
-"""Seeded notebooks that run cleanly, and that share state between their cells in as many ways as we can think of."""
+"""Seeded notebooks that run cleanly, and whose cells share state in many ways."""
 
 import random
 import re
@@ -69,7 +69,7 @@ STATEMENTS = [
         "print(np.fromiter(stream, int, 2))",
     ),
     "def numbers():\n    yield from range(K, 999)\nstream = numbers()",
-    *("print(F(K))", "print(A.sum(), L, N)", "print([F(x) for x in L])", "F = F", "F = lambda x: x + N"),
+    *("print(F(K))", "print(A.sum(), L, N)", "print([F(x) for x in L[:]])", "F = F", "F = lambda x: x + N"),
     "def F(x):\n    global n0\n    n0 = (n0 + 1) % 97\n    return x",
     "def F(x):\n    L.append(x)\n    return x",
     "def F(x, memory=[]):\n    memory.append(x)\n    return len(memory)",

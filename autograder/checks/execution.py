@@ -113,9 +113,7 @@ class Execution:
             raise Unreadable("never_finished", file=self._work.path, limit=int(self._spent + self._replayed))
         assert self.process
         meter = self.process.meter
-        if (
-            step in self._allowed
-        ):  # running it again is our choice, so it is not charged, and has time to spare
+        if step in self._allowed:  # running it again is our choice: it is not charged, and has time to spare
             reply = self.ask(request, 2 * self._allowed[step])
             self._replayed += meter.used
         else:

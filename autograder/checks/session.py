@@ -27,7 +27,7 @@ def inputs_of(calls: Collection[Call]) -> Iterator[Input]:
 
 
 class Session:
-    """Text that student code wrote is shown only if that process had not seen an input that decides the grade."""
+    """Text that student code wrote is shown only if its process had seen no input that decides the grade."""
 
     def __init__(self, execution: Execution, functions: Collection[str], call_seconds: float) -> None:
         self.execution, self.functions, self._call_seconds = execution, set(functions), call_seconds

@@ -26,16 +26,18 @@ _REAL_NEIGHBOURS = ("scapy", "scipp", "bumpy", "gumpy", "imath", "path")
 # What students' versions of Python and of the common libraries have, and ours may not.
 _COMES_AND_GOES = re.compile(
     r"""itertools\.batched | math\.(sumprod|fma|fmax|fmin|isnormal|signbit) | random\.binomialvariate
-      | statistics\.kde\w* | typing\.(override|TypeIs|ReadOnly|TypeAliasType) | copy\.replace | warnings\.deprecated
-      | pathlib\.PosixPath\.(walk|copy|move) | builtins\.int\.is_integer | os\.process_cpu_count
-      | collections\.(Iterable|Mapping|Callable|Sequence)
-      | numpy\.(trapz|trapezoid|in1d|row_stack|float_?|int|bool8?|complex_?|object|str|NaN|NAN|Inf|Infinity|infty
-               |NINF|PINF|product|cumproduct|alltrue|sometrue|round_|mat|math|asfarray|asscalar|msort|unicode_
-               |concat|a(cos|sin|tan)h?|atan2|pow|astype|vecdot|matvec|vecmat|matrix_transpose|permute_dims|unstack
-               |cumulative_sum|cumulative_prod|bitwise_count|unique_(all|counts|values|inverse)
-               |ndarray\.(ptp|itemset|tostring|mT)|linalg\.(vector_norm|matrix_norm|outer|matmul|trace|diagonal))
-      | scipy\.(misc(\.\w+)?|integrate\.(simps|trapz|cumtrapz|quadrature|romberg)|interpolate\.interp2d|differentiate
-               |linalg\.(tri[ul]?|kron|pinv2)|special\.sph_harm\w*|stats\.binom_test|signal\.(gaussian|hann|cwt))
+      | statistics\.kde\w* | typing\.(override|TypeIs|ReadOnly|TypeAliasType) | copy\.replace
+      | warnings\.deprecated | pathlib\.PosixPath\.(walk|copy|move) | builtins\.int\.is_integer
+      | os\.process_cpu_count | collections\.(Iterable|Mapping|Callable|Sequence)
+      | numpy\.(trapz|trapezoid|in1d|row_stack|float_?|int|bool8?|complex_?|object|str|NaN|NAN|Inf|Infinity
+               |infty|NINF|PINF|product|cumproduct|alltrue|sometrue|round_|mat|math|asfarray|asscalar|msort
+               |unicode_|concat|a(cos|sin|tan)h?|atan2|pow|astype|vecdot|matvec|vecmat|matrix_transpose
+               |permute_dims|unstack|cumulative_sum|cumulative_prod|bitwise_count
+               |unique_(all|counts|values|inverse)|ndarray\.(ptp|itemset|tostring|mT)
+               |linalg\.(vector_norm|matrix_norm|outer|matmul|trace|diagonal))
+      | scipy\.(misc(\.\w+)?|integrate\.(simps|trapz|cumtrapz|quadrature|romberg)|interpolate\.interp2d
+               |differentiate|linalg\.(tri[ul]?|kron|pinv2)|special\.sph_harm\w*|stats\.binom_test
+               |signal\.(gaussian|hann|cwt))
       | pandas\.(DataFrame|Series)\.(append|iteritems|applymap|map) | matplotlib\.cm\.(get|register)_cmap""",
     re.VERBOSE,
 )
@@ -100,7 +102,7 @@ def _is_own_mistake(module: str) -> bool:
 
 
 def _may_exist_at_home(path: str, files: Collection[str]) -> bool:
-    """It lies outside the working folder, or is a file that we have, spelt as Windows or macOS would accept."""
+    """It lies outside the working folder, or is one of the files, spelt as Windows or macOS accepts."""
 
     def key(name: str) -> str:  # an LMS or a browser renames a second data.csv to data-1.csv or data (1).csv
         return re.sub(
@@ -112,7 +114,7 @@ def _may_exist_at_home(path: str, files: Collection[str]) -> bool:
 
 @lru_cache(maxsize=64)
 def _python_needed(code: str) -> str:
-    """The version in which code that this Python cannot parse is valid, if there is one. ruff knows them all."""
+    """The later Python, if any, in which this code is valid. ruff knows the syntax of them all."""
     from ruff import find_ruff_bin
 
     ours = f"py{sys.version_info.major}{sys.version_info.minor}"

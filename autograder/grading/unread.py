@@ -31,7 +31,7 @@ class Unread:
         """Why a failed check on these answers cannot count yet. `unwritten` says that one had no code."""
         for path, versions in self._in_files.items():
             for name in versions.keys() & names:
-                # An export of the notebook holds nothing new, though of plain text we can tell only that it has one.
+                # An export of the notebook holds nothing new. Of plain text we know only that it has one.
                 if unwritten or versions[name] - {""} - self._in_notebook.get(name, set()):
                     return Message("held_unread", {"what": printable(path, 100)})
         if not unwritten:
@@ -96,7 +96,7 @@ def _is_used(path: str, code: str) -> bool:
 
 
 def _quoted(source: str) -> str:
-    """The parts of a code cell that are not run as code: pasted JSON, and statements that are only a string."""
+    """The parts of a code cell that are not run as code: pasted JSON, and bare strings."""
     statements = split(source)
     return "\n".join(s.code for s in statements if s.code.lstrip().startswith(("{", "[", '"', "'")))
 

@@ -19,7 +19,7 @@ _RENAMED = {"None": "no_return", "ragged list": "ragged"}  # types that earlier 
 
 @dataclass(frozen=True)
 class Message:
-    """Where a failure began elsewhere, the details hold `defining` or `earlier`, and `then` for its effect."""
+    """If a failure began elsewhere, the details hold `defining` or `earlier`, and `then` for its effect."""
 
     kind: str
     details: dict[str, Any] = field(default_factory=dict)

@@ -13,7 +13,8 @@ TEXTS = {
     " 끝나지 않는 반복문이 없는지 살펴보고, 느린 반복문은 numpy 연산으로 바꿔 보세요.",
     "waited": "{name} ran out of time{place}: it slept or waited for more than {limit:g} s."
     " Remove any sleep(), and anything that waits for something that never comes."
-    " [ko] {name} 실행이 {limit:g}초 넘게 멈춰 있어 중단했습니다{place}. sleep()이나 무언가를 끝없이 기다리는 코드를 지우세요.",
+    " [ko] {name} 실행이 {limit:g}초 넘게 멈춰 있어 중단했습니다{place}."
+    " sleep()이나 무언가를 끝없이 기다리는 코드를 지우세요.",
     "memory": "{name} ran out of memory{place}: the limit is {limit} MB."
     " Check the sizes of your arrays, and look for a list that grows for ever."
     " [ko] {name} 실행이 메모리 한도({limit} MB)를 넘겼습니다{place}."
@@ -24,22 +25,29 @@ TEXTS = {
     " 프로그램을 끝내는 호출을 지우고, 커널을 다시 시작한 뒤 전체 셀을 실행해 어디서 멈추는지 확인해 보세요.",
     "garbled": "{name} interfered with the connection to the grader{place}."
     " Do not write to, or close, files that your code did not open."
-    " [ko] {name} 실행이 채점기와의 연결을 망가뜨렸습니다{place}. 직접 열지 않은 파일에 쓰거나 그 파일을 닫지 마세요.",
-    "disk": "{name} wrote too much{place}: the limit is {limit} MB and {files} files. Keep results in variables instead."
-    " [ko] {name} 실행이 파일 쓰기 한도({limit} MB, {files}개)를 넘겼습니다{place}. 결과는 파일 대신 변수에 담으세요.",
+    " [ko] {name} 실행이 채점기와의 연결을 망가뜨렸습니다{place}."
+    " 직접 열지 않은 파일에 쓰거나 그 파일을 닫지 마세요.",
+    "disk": "{name} wrote too much{place}: the limit is {limit} MB and {files} files."
+    " Keep results in variables instead."
+    " [ko] {name} 실행이 파일 쓰기 한도({limit} MB, {files}개)를 넘겼습니다{place}."
+    " 결과는 파일 대신 변수에 담으세요.",
     "too_many_threads": "{name} started more than {limit} threads{place}. Use a few at a time."
     " [ko] {name} 실행이 스레드를 {limit}개 넘게 만들었습니다{place}. 한 번에 몇 개씩만 쓰세요.",
-    "too_large": "{name} gave a result far too large or too deeply nested. Give only what the question asks for."
+    "too_large": "{name} gave a result far too large or too deeply nested."
+    " Give only what the question asks for."
     " [ko] {name}의 결과가 너무 크거나 너무 깊이 중첩되어 있습니다. 문제에서 요구한 값만 내놓으세요.",
     "not_function": "{name} should be a function, but was given another value{place}."
     " Define it with def, and use a different name for that value."
-    " [ko] {name}에는 함수가 있어야 하는데 다른 값이 들어 있습니다{place}. def로 정의하고, 그 값에는 다른 이름을 붙이세요.",
+    " [ko] {name}에는 함수가 있어야 하는데 다른 값이 들어 있습니다{place}."
+    " def로 정의하고, 그 값에는 다른 이름을 붙이세요.",
     "no_return": "{name} returned None, which is what a function gives when it has no return."
     " End it with `return` and your result: print() only shows a value."
     " [ko] {name} 함수가 None을 반환했습니다. return이 없는 함수는 None을 반환합니다."
     " print()는 값을 보여 줄 뿐이니, 마지막에 `return`으로 결과를 돌려주세요.",
-    "is_none": "{name} is None{place}. Assign the value itself: print(), and a function without `return`, give None."
-    " [ko] {name}의 값이 None입니다{place}. print()나 `return`이 없는 함수는 None을 내놓으니, 값 자체를 대입하세요.",
+    "is_none": "{name} is None{place}. Assign the value itself:"
+    " print(), and a function without `return`, give None."
+    " [ko] {name}의 값이 None입니다{place}."
+    " print()나 `return`이 없는 함수는 None을 내놓으니, 값 자체를 대입하세요.",
     "wrong_type": "{name} gave the wrong type: {got}, where numbers are due."
     " [ko] {name}의 결과는 숫자여야 하는데 자료형이 {got}입니다.",
     "ragged": "{name} gave rows of different lengths. Make every row as long as the others."
@@ -53,11 +61,14 @@ TEXTS = {
     "off": "{name} is off by between {low} and {high}; the tolerance is {tolerance}."
     " [ko] {name}의 결과가 정답과 {low} 이상 {high} 미만만큼 다릅니다(허용 오차 {tolerance}).",
     "imprecise": "{name} is off by between {low} and {high}; it must be right to {digits} significant digits."
-    " [ko] {name}의 결과가 정답과 {low} 이상 {high} 미만만큼 다릅니다. 유효숫자 {digits}자리까지 맞아야 합니다.",
+    " [ko] {name}의 결과가 정답과 {low} 이상 {high} 미만만큼 다릅니다."
+    " 유효숫자 {digits}자리까지 맞아야 합니다.",
     "inexact": "{name} is off by between {low} and {high}; it must be exact."
     " [ko] {name}의 결과가 정답과 {low} 이상 {high} 미만만큼 다릅니다. 정확히 일치해야 합니다.",
-    "did_not_raise": "{name} should have raised {error}. Test for the bad input, and use `raise {error}(...)`."
-    " [ko] {name} 호출에서 {error} 오류가 나야 합니다. 잘못된 입력인지 확인해서 `raise {error}(...)`를 실행하세요.",
+    "did_not_raise": "{name} should have raised {error}."
+    " Test for the bad input, and use `raise {error}(...)`."
+    " [ko] {name} 호출에서 {error} 오류가 나야 합니다."
+    " 잘못된 입력인지 확인해서 `raise {error}(...)`를 실행하세요.",
     "assertion": "{name} did not give the expected result. [ko] {name}의 결과가 기대한 것과 다릅니다.",
     "told": "{words} [ko] {words}",
     "no_response": "No response. [ko] 답안이 없습니다.",
@@ -73,7 +84,8 @@ PARTS = {
     "place": "(cell {cell}, line {line}) [ko] (위에서 {cell}번째 셀의 {line}번째 줄)",
     "defining": "{name} is not defined. [ko] {name}의 정의를 실행하지 못했습니다.",
     "that_cell": "Its cell [ko] 해당 셀",
-    "earlier": "{name} depends on code that failed earlier. [ko] {name}의 답은 앞에서 실패한 코드의 영향을 받았습니다.",
+    "earlier": "{name} depends on code that failed earlier."
+    " [ko] {name}의 답은 앞에서 실패한 코드의 영향을 받았습니다.",
     "that_code": "That code [ko] 그 코드",
     "one_number": "one number [ko] 숫자 하나",
     "numbers": "a list of length {0} [ko] 길이가 {0}인 리스트",
@@ -87,7 +99,10 @@ _WORK_IT_OUT = (
     "Work out a small case by hand, and compare it with your code step by step."
     " [ko] 간단한 경우를 손으로 계산해 보고, 코드의 중간 결과와 차례로 비교해 보세요."
 )
-_MEND_INDENT = "Indent the lines of one block alike, with spaces only. [ko] 같은 블록의 줄은 스페이스만 써서 똑같이 들여쓰세요."
+_MEND_INDENT = (
+    "Indent the lines of one block alike, with spaces only."
+    " [ko] 같은 블록의 줄은 스페이스만 써서 똑같이 들여쓰세요."
+)
 _MEND_IMPORT = (
     "Check the spelling, and use only the libraries that the course provides."
     " [ko] 철자를 확인하고, 수업에서 제공하는 라이브러리만 쓰세요."
@@ -103,25 +118,32 @@ ADVICE = {
         " [ko] 대괄호 안의 숫자를 꺼내세요. 값이 여러 개라면 합이나 평균을 빠뜨리지 않았는지 살펴보세요.",
     },
     "wrong_type": {
-        "": "Turn it into a number, or a list or array of numbers. [ko] 숫자나, 숫자를 담은 리스트 또는 배열로 바꾸세요.",
+        "": "Turn it into a number, or a list or array of numbers."
+        " [ko] 숫자나, 숫자를 담은 리스트 또는 배열로 바꾸세요.",
         "str": "Give the number itself, without quotation marks or formatting."
         " [ko] 따옴표나 서식 없이 숫자 자체를 내놓으세요.",
         "bool": "A comparison gives True or False: give the number instead."
         " [ko] 비교식의 결과는 True나 False입니다. 숫자를 내놓으세요.",
-        "function": "Call the function, with brackets, to get its result. [ko] 괄호를 붙여 함수를 호출해야 결과가 나옵니다.",
+        "function": "Call the function, with brackets, to get its result."
+        " [ko] 괄호를 붙여 함수를 호출해야 결과가 나옵니다.",
     },
     "raised": {
         "": "Restart the kernel, run all cells, and try that line with an input of your own."
         " [ko] 커널을 다시 시작해 전체 셀을 실행하고, 그 줄에 직접 만든 입력을 넣어 보세요.",
-        "NameError": "Check the spelling, and that a cell above defines the name. Restart the kernel and run all cells to be sure."
-        " [ko] 철자가 맞는지, 위쪽 셀에서 그 이름을 정의했는지 확인하세요. 커널을 다시 시작하고 전체 셀을 실행해 보면 확실합니다.",
+        "NameError": "Check the spelling, and that a cell above defines the name."
+        " Restart the kernel and run all cells to be sure."
+        " [ko] 철자가 맞는지, 위쪽 셀에서 그 이름을 정의했는지 확인하세요."
+        " 커널을 다시 시작하고 전체 셀을 실행해 보면 확실합니다.",
         "UnboundLocalError": "Give the variable a value inside the function before you use it, on every path."
         " [ko] 어느 경우에나 함수 안에서 그 변수에 값을 먼저 넣은 뒤에 쓰세요.",
-        "SyntaxError": "Look for a missing bracket, colon or quotation mark on that line or the one above. None of that cell could run."
-        " [ko] 그 줄이나 바로 윗줄에 빠진 괄호, 콜론, 따옴표가 없는지 살펴보세요. 그 셀은 전혀 실행되지 않았습니다.",
+        "SyntaxError": "Look for a missing bracket, colon or quotation mark on that line or the one above."
+        " None of that cell could run."
+        " [ko] 그 줄이나 바로 윗줄에 빠진 괄호, 콜론, 따옴표가 없는지 살펴보세요."
+        " 그 셀은 전혀 실행되지 않았습니다.",
         "IndentationError": _MEND_INDENT,
         "TabError": _MEND_INDENT,
-        "TypeError": "Check the kinds of value on that line, and that each function gets the arguments it expects."
+        "TypeError": "Check the kinds of value on that line,"
+        " and that each function gets the arguments it expects."
         " [ko] 그 줄에 쓰인 값의 자료형과, 함수에 넘긴 인자의 개수가 맞는지 확인해 보세요.",
         "ValueError": "Print the values on that line, and their shapes if they are arrays."
         " [ko] 그 줄에 쓰인 값을 출력해 보세요. 배열이라면 모양도 확인해 보세요.",
@@ -135,12 +157,17 @@ ADVICE = {
         " [ko] 어떤 입력에서 분모가 0이 되는지 찾아 그 경우를 따로 처리하세요.",
         "RecursionError": "A function calls itself without end: give it a case in which it stops."
         " [ko] 함수가 자기 자신을 끝없이 호출합니다. 멈추는 조건을 넣으세요.",
-        "SystemExit": "Remove exit(): use `return` to leave a function. [ko] exit()를 지우세요. 함수를 끝낼 때는 `return`을 씁니다.",
+        "SystemExit": "Remove exit(): use `return` to leave a function."
+        " [ko] exit()를 지우세요. 함수를 끝낼 때는 `return`을 씁니다.",
         "ModuleNotFoundError": _MEND_IMPORT,
         "ImportError": _MEND_IMPORT,
-        "FileNotFoundError": "Keep the file beside the notebook, open it by its name alone, and hand it in too."
-        " [ko] 파일을 노트북과 같은 폴더에 두고 파일 이름만으로 여세요. 제출할 때는 그 파일도 함께 내야 합니다.",
-        "PermissionError": "Graded code cannot use the network, other processes or files outside its folder: do without them."
-        " [ko] 채점할 때는 네트워크, 별도의 프로세스, 작업 폴더 밖의 파일을 쓸 수 없으니 이것들 없이 풀어 보세요.",
+        "FileNotFoundError": "Keep the file beside the notebook, open it by its name alone,"
+        " and hand it in too."
+        " [ko] 파일을 노트북과 같은 폴더에 두고 파일 이름만으로 여세요."
+        " 제출할 때는 그 파일도 함께 내야 합니다.",
+        "PermissionError": "Graded code cannot use the network, other processes or files outside its folder:"
+        " do without them."
+        " [ko] 채점할 때는 네트워크, 별도의 프로세스,"
+        " 작업 폴더 밖의 파일을 쓸 수 없으니 이것들 없이 풀어 보세요.",
     },
 }

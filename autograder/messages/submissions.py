@@ -33,7 +33,8 @@ TEXTS = {
     # Notes for the staff
     "withdrawn": "was graded before, but is no longer in submitted/"
     " [ko] 전에 채점했으나 지금은 submitted/ 폴더에 없습니다",
-    "ungraded": "not graded yet; run `spingrade grade` [ko] 아직 채점하지 않았습니다. `spingrade grade`를 실행하세요",
+    "ungraded": "not graded yet; run `spingrade grade`"
+    " [ko] 아직 채점하지 않았습니다. `spingrade grade`를 실행하세요",
     "stale": "the submission or the checks changed since it was graded; run `spingrade grade`"
     " [ko] 채점한 뒤에 제출물이나 검사가 바뀌었습니다. `spingrade grade`를 실행하세요",
     "fault": "{fault} [ko] 검사나 채점기에 문제가 있습니다. 원인은 `spingrade grade`가 알려 줍니다",
@@ -45,10 +46,12 @@ TEXTS = {
     " [ko] 삭제된 문항에 매긴 점수는 보관만 하고 합산하지 않습니다: {items}",
     "old_override": "the override was set before this attempt arrived; set it again or clear it"
     " [ko] 이번 제출물이 오기 전에 정한 점수입니다. 다시 정하거나 지워 주세요",
-    "bad_time": "timestamp.txt: {fault} [ko] timestamp.txt의 시각을 읽을 수 없습니다. 2027-03-15 23:59처럼 적어 주세요",
+    "bad_time": "timestamp.txt: {fault}"
+    " [ko] timestamp.txt의 시각을 읽을 수 없습니다. 2027-03-15 23:59처럼 적어 주세요",
     "flagged_late": "{source} flags it late but gives no time, so no penalty was applied"
     " [ko] {source}에 지각으로 표시되어 있으나 제출 시각을 알 수 없어 감점하지 않았습니다",
-    "untimed": "no submission time is known, so no penalty was applied [ko] 제출 시각을 알 수 없어 감점하지 않았습니다",
+    "untimed": "no submission time is known, so no penalty was applied"
+    " [ko] 제출 시각을 알 수 없어 감점하지 않았습니다",
     "broke_down": "lost points to a crash or to a limit on time, memory or disk"
     " [ko] 파이썬이 종료되거나 시간·메모리·디스크 한도를 넘겨 점수를 잃었습니다",
     "accepted": "was held, and accepted at this score [ko] 보류했다가 이 점수로 확정했습니다",
@@ -56,27 +59,41 @@ TEXTS = {
 
 # Why work is held. Each follows its subject, "7 students" or "the student", with {s} to make the verb agree.
 HOLDS = {
-    "held_module": "import{s} {what}, which is not installed here. Install it beside spingrade and run `spingrade grade`"
-    " [ko] 여기에 없는 {what} 모듈을 가져옵니다. spingrade와 같은 환경에 설치하고 `spingrade grade`를 실행하세요",
-    "held_colab": "rel{ies} on Colab, which is not available here [ko] 여기서는 쓸 수 없는 코랩 기능을 씁니다",
-    "held_library": "need{s} a library that fails to load here: {what} [ko] 필요한 라이브러리를 여기서 불러올 수 없습니다",
+    "held_module": "import{s} {what}, which is not installed here."
+    " Install it beside spingrade and run `spingrade grade`"
+    " [ko] 여기에 없는 {what} 모듈을 가져옵니다."
+    " spingrade와 같은 환경에 설치하고 `spingrade grade`를 실행하세요",
+    "held_colab": "rel{ies} on Colab, which is not available here"
+    " [ko] 여기서는 쓸 수 없는 코랩 기능을 씁니다",
+    "held_library": "need{s} a library that fails to load here: {what}"
+    " [ko] 필요한 라이브러리를 여기서 불러올 수 없습니다",
     "held_version": "use{s} {what}, which some versions have but the one installed here does not"
     " [ko] 다른 버전에는 있지만 여기에 설치된 버전에는 없는 {what} 기능을 씁니다",
-    "held_syntax": "use{s} syntax from Python {what}. Install spingrade on that version and run `spingrade grade`"
-    " [ko] 파이썬 {what}부터 쓸 수 있는 문법을 씁니다. 그 버전에 spingrade를 설치하고 `spingrade grade`를 실행하세요",
-    "held_process": "start{s} a process, which the sandbox refuses [ko] 샌드박스가 허용하지 않는 별도의 프로세스를 씁니다",
-    "held_network": "use{s} the network, which the sandbox refuses [ko] 샌드박스가 허용하지 않는 네트워크를 씁니다",
-    "held_refused": "need{s} access that the sandbox refuses ({what}) [ko] 샌드박스가 허용하지 않는 접근을 합니다({what})",
-    "held_call": "make{s} a system call that the sandbox refuses [ko] 샌드박스가 허용하지 않는 시스템 호출을 합니다",
+    "held_syntax": "use{s} syntax from Python {what}."
+    " Install spingrade on that version and run `spingrade grade`"
+    " [ko] 파이썬 {what}부터 쓸 수 있는 문법을 씁니다."
+    " 그 버전에 spingrade를 설치하고 `spingrade grade`를 실행하세요",
+    "held_process": "start{s} a process, which the sandbox refuses"
+    " [ko] 샌드박스가 허용하지 않는 별도의 프로세스를 씁니다",
+    "held_network": "use{s} the network, which the sandbox refuses"
+    " [ko] 샌드박스가 허용하지 않는 네트워크를 씁니다",
+    "held_refused": "need{s} access that the sandbox refuses ({what})"
+    " [ko] 샌드박스가 허용하지 않는 접근을 합니다({what})",
+    "held_call": "make{s} a system call that the sandbox refuses"
+    " [ko] 샌드박스가 허용하지 않는 시스템 호출을 합니다",
     "held_shell": "rel{ies} on a shell command, which the sandbox does not run: {what}"
     " [ko] 샌드박스에서는 실행되지 않는 셸 명령을 씁니다: {what}",
-    "held_input": "ask{s} for input(), which nobody answers here [ko] 여기서는 답해 줄 사람이 없는 input()을 씁니다",
+    "held_input": "ask{s} for input(), which nobody answers here"
+    " [ko] 여기서는 답해 줄 사람이 없는 input()을 씁니다",
     "held_path": "open{s} {what}, a path that may work on their own computer"
     " [ko] 학생의 컴퓨터에서는 열렸을 수 있는 경로({what})를 씁니다",
-    "held_replaced": "changed {what}, and would score more with that copy than with the released one, which was used"
+    "held_replaced": "changed {what}, and would score more with that copy than with the released one,"
+    " which was used"
     " [ko] 배포한 {what} 파일을 고쳤습니다. 원본으로 채점했으나 고친 파일로는 점수가 더 높습니다",
-    "held_unread": "may have answers in {what}, which was not run [ko] 실행하지 않은 {what} 파일에 답이 있을 수 있습니다",
+    "held_unread": "may have answers in {what}, which was not run"
+    " [ko] 실행하지 않은 {what} 파일에 답이 있을 수 있습니다",
     "held_text": "may have answers in cell {what}, as text that was not run"
     " [ko] 위에서 {what}번째 셀에 답이 코드가 아닌 글로 들어 있을 수 있습니다",
-    "held_foreign": "may have handed in the notebook of another assignment [ko] 다른 과제의 노트북으로 보입니다",
+    "held_foreign": "may have handed in the notebook of another assignment"
+    " [ko] 다른 과제의 노트북으로 보입니다",
 }

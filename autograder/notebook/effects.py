@@ -43,16 +43,8 @@ _CHANGING_FUNCTIONS = re.compile(r"shuffle|fill_diagonal|copyto|put\w*|place|at|
 _CODE_MAGICS = ("time", "prun", "timeit")
 _BINDING_MAGICS = ("run", "pylab", "store", "macro")
 _IDLE_MAGICS = (
-    "matplotlib",
-    "config",
-    "pip",
-    "conda",
-    "html",
-    "HTML",
-    "markdown",
-    "latex",
-    "pinfo",
-    "pinfo2",
+    *("matplotlib", "config", "pip", "conda"),
+    *("html", "HTML", "markdown", "latex", "pinfo", "pinfo2"),
 )
 _OPTIONS = re.compile(r"^(?:\s*-[nrpvlsTD]\s*\S+|\s*--?[a-z-]+(?=\s))*\s*")
 

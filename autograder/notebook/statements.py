@@ -9,11 +9,12 @@ from functools import lru_cache
 
 from .effects import Effects, effects_of
 
-# These cell magics run their body as ordinary code, so it is split like any other and its errors keep their line.
+# These cell magics run their body as ordinary code, so it is split like any other, and errors keep a line.
 _WRAPPER = re.compile(r"%%(time|capture|prun(?!.*-[rTD]))\b(.*)\n?")
 _BLANK_LINES = re.compile(r"(?:[^\S\n]*\n)*")
 _LOOKS_BOUND = re.compile(
-    r"^(?:(?:async +)?(?:def|class) +(\w+)|(?:from +\S+ +)?import +(.+)|([\w, ]+?) *(?::[^=\n]+)?[-+*/]?=(?!=))",
+    r"^(?:(?:async +)?(?:def|class) +(\w+)|(?:from +\S+ +)?import +(.+)"
+    r"|([\w, ]+?) *(?::[^=\n]+)?[-+*/]?=(?!=))",
     re.MULTILINE,
 )
 _MAKES_LIVE = {

@@ -31,7 +31,7 @@ class Tracer:
         self._classes: set[str] = set()
 
     def behind(self, names: Iterable[str], missing: str = "") -> frozenset[Trouble]:
-        """The troubles that using these names meets. `missing` is the name in a NameError, if there was one."""
+        """The troubles that using these names meets. `missing` is the name in a NameError, if any."""
         if not self._spoiled:
             return frozenset()
         reached = {*names}
@@ -62,9 +62,8 @@ class Tracer:
                 self._spoiled[name] = troubles
             elif name != ANY:
                 self._spoiled.pop(name, None)
-        if (
-            failed
-        ):  # a loop or an import may have bound some of its names first, which is why they stay spoiled
+        if failed:
+            # A loop may have bound some of its names before it failed, and those are spoiled, not unbound.
             simple = statement.is_import or statement.syntax_error or len(effects.binds) == 1
             self._unbound |= effects.binds - self._bound if simple else set()
         else:

@@ -12,7 +12,8 @@ from ..record.standing import Line, Standing
 
 _ALIKE = {  # what each kind of failure is called when several students share it
     "undefined": "The answer is not defined [ko] 답이 정의되어 있지 않음",
-    "no_return": "Returns None: probably prints the result, or lacks a return [ko] None을 반환함: 출력만 하거나 return을 빠뜨린 듯함",
+    "no_return": "Returns None: probably prints the result, or lacks a return"
+    " [ko] None을 반환함: 출력만 하거나 return을 빠뜨린 듯함",
     "is_none": "The value is None [ko] 값이 None임",
     "not_function": "A value has replaced the function [ko] 함수 자리에 다른 값을 대입함",
     "wrong_type": "The wrong type: {got} [ko] 자료형이 틀림: {got}",

@@ -28,17 +28,8 @@ from .protocol import Piece, file_name
 Report = Callable[[BaseException | None], None]
 
 _IGNORED_MAGICS = (
-    "pip",
-    "conda",
-    "mamba",
-    "uv",
-    "matplotlib",
-    "debug",
-    "pdb",
-    "autosave",
-    "clear",
-    "less",
-    "more",
+    *("pip", "conda", "mamba", "uv", "matplotlib"),
+    *("debug", "pdb", "autosave", "clear", "less", "more"),
 )
 _LOOKS_AROUND = re.compile(
     r"\s*(pip3?|conda|mamba|uv|python3? (-m pip|-V|--version)|ls|dir|pwd|cat|head|tail|wc|echo|date|which|"
@@ -74,7 +65,7 @@ class _Compiler(CachingCompiler):
 
 
 class _History(DisplayHook):
-    """Keeps `_` and `Out`. Nobody reads the output, so it is formatted only if that runs the student's code."""
+    """Keeps `_` and `Out`. Nobody reads the output, so only the student's own classes are formatted."""
 
     def write_output_prompt(self) -> None:
         pass
@@ -98,9 +89,7 @@ class Shell(InteractiveShell):
     def start(cls) -> "Shell":
         config = Config()
         config.HistoryManager.enabled = False
-        config.IPKernelApp.name = (
-            "ipython-kernel"  # libraries look for this, or for `kernel`, to know a notebook
-        )
+        config.IPKernelApp.name = "ipython-kernel"  # libraries know a notebook by this, or by `kernel`
         shell: Shell = cls.instance(config=config, compiler_class=_Compiler, displayhook_class=_History)
         shell.extension_manager.load_extension("storemagic")
         shell._stand_in_for_a_person()

@@ -18,8 +18,8 @@ _ALLOWED = """
     rt_sigaction rt_sigprocmask rt_sigreturn rt_sigsuspend sigaltstack restart_syscall pause
     alarm setitimer getitimer nanosleep clock_nanosleep clock_gettime clock_getres gettimeofday time
     poll ppoll select pselect6 sched_yield sched_getaffinity getcpu getrandom getrusage times
-    pipe pipe2 epoll_create epoll_create1 epoll_ctl epoll_wait epoll_pwait flock msync statfs fstatfs getgroups
-    getpid getppid gettid getuid geteuid getgid getegid getrlimit uname sysinfo exit exit_group
+    pipe pipe2 epoll_create epoll_create1 epoll_ctl epoll_wait epoll_pwait flock msync statfs fstatfs
+    getpid getppid gettid getuid geteuid getgid getegid getgroups getrlimit uname sysinfo exit exit_group
 """
 # Landlock does not guard these. They report success and do nothing, so that shutil.copy works.
 _IGNORED = "chmod fchmod fchmodat fchmodat2 utime utimes utimensat"
