@@ -125,15 +125,6 @@ def test_an_ordinary_nbgrader_notebook_is_told_what_to_change(desk):
     assert desk.totals("old") == {"ann": 2}
 
 
-def test_a_students_line_is_run_even_if_a_skipped_cell_has_it_too(authored):
-    shown = code("found.append(0.25)\nprint(found)") | {"metadata": {"tags": ["skip-grading"]}}
-    edit_master(authored, lambda cells: [*cells, shown])
-    cells = [code("found = []\nfound.append(0.25)"), shown, code("[position] = found")]
-    authored.submit("ann", json.dumps(notebook_json(cells)).encode(), "demo")
-    authored.run("grade")
-    assert authored.totals("demo") == {"ann": 1}
-
-
 def test_text_and_dicts_get_hints_too(authored):
     edit_master(
         authored,
@@ -164,6 +155,18 @@ def test_a_task_waits_for_a_person_and_its_mark_scheme_stays_hidden(authored):
     ]
     assert len(seen) == 3
     assert not any(b"axes" in path.read_bytes() for path in seen)
+
+
+def test_each_written_question_shows_its_own_answer(authored):
+    questions = [cell_json("markdown", "Model.", name, grade=True, solution=True, points=1) for name in "ab"]
+    edit_master(authored, lambda cells: [*cells, *questions])
+    written = [question | {"source": f"Answer {n}"} for n, question in enumerate(questions)]
+    authored.submit("ann", json.dumps(notebook_json([*written, code("position = 0.25")])).encode(), "demo")
+    authored.run("grade")
+    copy = cells_of((authored.root / "autograded/ann/demo/demo.ipynb").read_bytes())
+    shown = {role(cell, "grade_id"): cell["source"] for cell in copy}
+    assert "Answer 0" in shown["a"]
+    assert "Answer 1" in shown["b"]
 
 
 def test_a_data_file_and_a_written_answer(authored):

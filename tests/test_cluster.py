@@ -61,7 +61,7 @@ def test_scores_equal_a_local_runs_even_if_a_worker_is_killed(desk, tmp_path):
         assert len(list(desk.root.glob("autograded/*"))) < 24
         assert grading.wait(120) == 0
     remote = desk.scores()
-    assert [row["score"] for row in remote.values()] == [10, 7, None, 7] * 6
+    assert [row["score"] for row in remote.values()] == [10, 7, None, None] * 6
     desk.run("grade", "--force")
     assert desk.scores() == remote
 

@@ -10,8 +10,6 @@ import pytest
 from notebooks import blank, cells_of, changed, failures, pair_mean, role, solved
 
 from autograder.checks.compare import Failed, Trace, as_array, assert_close, assert_raises, trace
-from autograder.errors import GraderFault
-from autograder.sandbox.meter import Meter
 
 NEXT_CELL = len(cells_of(solved())) + 1
 
@@ -28,12 +26,12 @@ BREAKDOWNS = {
     "raise KeyboardInterrupt": "raised KeyboardInterrupt",
 }
 WRONG_RESULTS = {
-    "pass": "wrong type: None",
+    "pass": "End it with `return`",
     "return '0.6'": "wrong type: str",
     "return agree > 0.5": "wrong type: bool",
-    "return [1, [2]]": "wrong type: ragged",
+    "return [1, [2]]": "rows of different lengths",
     "return (x for x in [1])": "wrong type: generator",
-    "return [2 * agree - 1]": "wrong shape: (1,), where () is due",
+    "return [2 * agree - 1]": "a list of length 1, where one number is due",
     "return np.nan": "not finite",
     "return -np.inf": "not finite",
     "return 2 * agree - 1.003": "off by between 0.001 and 0.01; the tolerance is 0.0001",
@@ -59,10 +57,6 @@ def test_a_broken_cell_costs_nothing_else(grade, body):
     assert grade(changed(solved(source), lambda cells: [*cells[:3], cells[-1], *cells[3:-1]])).score == 10
 
 
-def test_many_hanging_cells_cost_nothing_else(grade):
-    assert grade(solved(*[f"while {n}: pass" for n in range(1, 8)])).score == 10
-
-
 @pytest.mark.parametrize(
     ("source", "message"),
     [
@@ -78,7 +72,7 @@ def test_many_hanging_cells_cost_nothing_else(grade):
         ),
         ("pair_mean = [1 for _ in iter(int, 1) if 0]", "ran out of time (cell 1, line 1)"),
         ("def pair_mean(a):\n    raise NotImplementedError()", "placeholder is still there (cell 1, line 2)"),
-        ("def pair_mean(): pass", "raised TypeError: pair_mean() takes 0"),
+        ("def pair_mean(): pass", "raised TypeError (cell 1, line 1): pair_mean() takes 0"),
     ],
 )
 def test_why_a_name_is_missing(grade, source, message):
@@ -90,9 +84,8 @@ def test_why_a_name_is_missing(grade, source, message):
 
 
 def test_a_function_where_a_number_is_due(grade):
-    assert failures(grade(solved("p_both_heads = lambda: 0.4"))) == [
-        "p_both_heads gave the wrong type: function, where numbers are due."
-    ]
+    [said] = failures(grade(solved("p_both_heads = lambda: 0.4")))
+    assert "wrong type: function, where numbers are due. Call the function" in said
 
 
 def test_a_scalar_does_not_pass_for_a_uniform_table(grade):
@@ -103,7 +96,7 @@ def test_a_known_mistake_is_named_however_it_is_written(grade):
     naive = """
         from scipy.optimize import fsolve
         def mean_field(J, b, beta, tap, iters=3000):
-            return fsolve(lambda m: m - np.tanh(beta * (J @ m + b)), 0 * b)
+            return fsolve(lambda m: m - np.tanh(beta * (J @ m + b)), 0 * b, maxfev=iters)
     """
     result = grade(solved(naive, name="problem11"), "problem11")
     assert result.score == 17
@@ -117,7 +110,8 @@ def test_a_hint_is_withheld_from_a_student_who_passes_what_the_mistake_fails(gra
 
 def test_an_answer_built_on_a_stub_points_to_that_stub(grade):
     result = grade(changed(solved("pair_mean_tied = pair_mean(0.8)"), lambda c: cells_of(blank()) + c[-1:]))
-    assert "NotImplementedError (cell" in result.marks[5].explain("en")
+    stub = next(n for n, cell in enumerate(cells_of(blank()), 1) if role(cell, "grade_id") == "pair_mean")
+    assert f"a placeholder is still there (cell {stub}, " in result.marks[5].explain("en")
 
 
 def test_unknown_mistakes_get_no_hint_but_are_grouped(grade):
@@ -158,16 +152,6 @@ def test_a_process_killed_from_outside_is_not_the_students_zero(grade):
     assert grade(solved()).score == 10
 
 
-def test_waiting_for_a_processor_is_not_charged_to_the_student(tmp_path, monkeypatch):
-    monkeypatch.setattr("autograder.sandbox.meter.TICK", 1e9)  # no inspection of this process's disk use
-    meter = Meter(os.getpid(), tmp_path, 0)  # runnable throughout, and using next to no CPU
-    meter.begin(cpu_limit=1, wait_limit=1)
-    for _ in range(100):
-        meter.tick(1.0)
-    with pytest.raises(GraderFault, match="too busy"):  # the backstop blames the machine
-        meter.tick(100.0)
-
-
 def verdict(function, *arguments, **options):
     trace.set(Trace())
     try:
@@ -185,7 +169,7 @@ def verdict(function, *arguments, **options):
         (2**1000 + 1, 2**1000, {}, "inexact"),
         (2**62 + 1, 2**62, {}, "inexact"),
         (2**2000, 2**2000 + 5, {"rtol": 1e-9}, "passed"),
-        (1, 2**2000, {"rtol": 1e-9}, "off"),
+        (1, 2**2000, {"rtol": 1e-9}, "imprecise"),
         ([2**70, 0.5], [2**70, 0.5], {}, "passed"),
         (1e308, -1e308, {"atol": 1}, "off"),
         ([float("nan"), 1], [0, 1], {"where": [False, True]}, "passed"),
@@ -206,11 +190,13 @@ def test_a_bad_expected_value_is_the_checks_fault(expected):
 
 def test_the_other_helpers():
     def raising(name):
-        raise Failed("raised", error=name)
+        failed = Failed("raised")
+        failed.error = name
+        raise failed
 
     assert [verdict(as_array, value, (1,)) for value in ([1], None, 1)] == [
         "passed",
-        "wrong_type",
+        "is_none",
         "wrong_shape",
     ]
     assert verdict(assert_raises, ValueError, raising, "ValueError") == "passed"

@@ -2,8 +2,11 @@
 
 import contextlib
 import json
+from decimal import Decimal
+from fractions import Fraction
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
@@ -41,9 +44,22 @@ def mutated(data):
 
 
 REPLIES = documents(
-    "dict", "tuple", "set", "int", "complex", "array", "opaque", "f", "O", "AAAAAAAAAAA=", "f" * 400
+    *(
+        "dict",
+        "tuple",
+        "set",
+        "frozenset",
+        "int",
+        "complex",
+        "array",
+        "opaque",
+        "bytes",
+        "fraction",
+        "scalar",
+    ),
+    *("<f8", "|O", "0x0", "AAAAAAAAAAA=", "f" * 400),
 )
-SAMPLE = wire.dumps([np.eye(2), {1: (2**80, 1j)}, {3}, object()])
+SAMPLE = wire.dumps([np.eye(2), {1: (2**80, 1j)}, {3}, object(), Fraction(1, 3), b"a"])
 
 
 @fuzz
@@ -69,8 +85,27 @@ def test_any_reply_is_decoded_and_judged_or_rejected(line):
     documents("x") | st.integers(-(2**300), 2**300) | st.tuples(st.complex_numbers(), st.sets(st.integers()))
 )
 def test_plain_data_survives_the_wire(value):
-    back = wire.loads(wire.dumps(value))
-    assert back == value or repr(back) == repr(value) or "nan" in repr(value)
+    assert spelt(wire.loads(wire.dumps(value))) == spelt(value)
+
+
+def spelt(value):
+    """Equal for equal values of equal types, NaN among them."""
+    if isinstance(value, dict):
+        return "dict", [spelt(pair) for pair in value.items()]
+    if isinstance(value, list | tuple | set):
+        items = [spelt(item) for item in value]
+        return type(value), sorted(items, key=repr) if isinstance(value, set) else items
+    return type(value), repr(value)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [Fraction(1, 3), Decimal("0.10"), np.uint8(200), np.float32(0.1), np.bool_(True), b"\xff", frozenset([1])]
+    + [np.array([200], "u1"), np.array(2, "i2"), {"a": (Fraction(2), np.int8(-1))}],
+    ids=repr,
+)
+def test_an_argument_arrives_exactly_as_it_is(value):
+    assert spelt(wire.loads(wire.dumps(value, strict=True), strict=True)) == spelt(value)
 
 
 @fuzz
@@ -80,7 +115,7 @@ def test_plain_data_survives_the_wire(value):
     )
 )
 def test_arrays_survive_the_wire(array):
-    np.testing.assert_array_equal(wire.loads(wire.dumps(array.T)), array.T)
+    np.testing.assert_array_equal(wire.loads(wire.dumps(array.T)), array.T, strict=True)
 
 
 KEYS = documents("cells", "worksheets", "source", "input", "metadata", "nbgrader", "tags", "outputs", "data")

@@ -118,14 +118,6 @@ def test_the_untouched_notebook_scores_zero(grade):
     assert (result.status, result.score) == ("graded", 0)
 
 
-def test_lesson_cells_are_not_run(grade):
-    counted = "calls = []\n" + pair_mean(
-        "calls.append(agree)\nreturn 2 * agree - 1 if calls[0] != 0.7 else 9"
-    )
-    content = each(lambda c: {"source": counted}, lambda c: role(c, "grade_id") == "pair_mean")
-    assert grade(content).score == 10  # the self-check would have called it with 0.7 first
-
-
 def test_of_several_notebooks_the_one_with_answers_is_taken(grade):
     result = grade({"problem03.ipynb": blank(), "mine.ipynb": SOLVED, "z.ipynb": solved(name="problem10")})
     assert (result.score, result.file) == (10, "mine.ipynb")

@@ -89,16 +89,60 @@ def test_report(graded):
     page = text_of(graded.root / "report.html")
     mistakes = page[page.index("Recognised mistakes") : page.index("Unrecognised")]
     assert re.findall(r"(\d of 4) (\w+)", mistakes) == [("2 of 4", "pair_mean"), ("1 of 4", "p_both_heads")]
-    assert "2 of 4 The pair mean with the band Who 008, 009" in page
+    assert "2 of 4 The pair mean with the band Who 008 Park, Jr. 009 김똠" in page
     assert "Mean 6.5, median 6.5, out of 10" in page
     assert "012 Absent missing" in page
-    assert "<script" not in (graded.root / "report.html").read_text()
+    source = (graded.root / "report.html").read_text()
+    assert "<script" not in source
+    links = set(re.findall(r'href="([^#"]+)"', source))
+    assert len(links) == 5
+    assert all((graded.root / link).exists() for link in links)
+
+
+@pytest.fixture
+def troubled(desk):
+    desk.configure("assignments['problem03'] = {'due': '2027-03-01 12:00'}")
+    kinds = {
+        "prints": solved(pair_mean("print(2 * agree - 1)")),
+        "typo": solved("del p_both_heads", "t = joint_tabel(0.8)", "p_both_heads = t[0][0]"),
+        "crash": solved("import os", pair_mean("os._exit(0)")),
+        "mistake": solved(WRONG),
+        "ragged": solved(pair_mean("return [1, [2]]")),
+        "held": solved("del pair_mean", "from seabird import pair_mean"),
+        "right": solved(),
+    }
+    for kind, content in kinds.items():
+        for number in (1, 2):
+            desk.submit(f"{kind}{number}", content)
+    desk.submit("damaged1", b"{")
+    desk.run("grade")
+    return desk
+
+
+def test_the_report_groups_errors_and_lists_only_those_who_need_attention(troubled):
+    troubled.run("report", "problem03")
+    groups, _, attention = text_of(troubled.root / "report.html").partition("Who needs attention")
+    assert re.search(r"2 of 14 Returns None: probably prints.* Who prints1 .* prints2", groups)
+    assert "2 of 14 NameError: name 'joint_tabel' is not defined" in groups
+    assert "2 students import seabird" in groups
+    assert set(re.findall(r"\b([a-z]+)[12]\b", attention)) == {"typo", "crash", "held", "damaged"}
+
+
+def test_a_korean_report_has_no_english_of_ours(troubled):
+    troubled.configure("language = 'ko'")
+    troubled.run("report", "problem03")
+    pythons_own = r"\w+Error: (name '\w+' is not defined|No module named '\w+')"
+    page = re.sub(pythons_own, "", text_of(troubled.root / "report.html"))
+    names = {"spingrade", "accept", "grade", "ipynb", "seabird", "None", "return"}
+    assert set(re.findall(r"(?a)\b[A-Za-z]{3,}\b", page)) <= names
 
 
 @pytest.mark.parametrize("kind", TEXTS)
 def test_a_message_has_the_same_details_in_both_languages(kind):
     english, korean = (set(re.findall(r"{(\w+)", half)) for half in TEXTS[kind].split("[ko]"))
-    assert english == korean
+    # Korean needs no verb endings, and quotes no English text of a library's or a check's.
+    untranslated = {"fault", "what"} if kind in ("fault", "bad_time", "held_library") else set()
+    assert english - {"s", "ies"} - untranslated == korean
 
 
 def test_no_hint_gives_a_typed_answer_away():

@@ -128,6 +128,12 @@ def test_nothing_reaches_the_next_submission(grade, attempt):
             "wrote too much",
         ),
         (
+            "maps = []\nfor n in range(12):\n"
+            "    maps.append(np.memmap(str(n), 'u1', 'w+', shape=6 * 10**7)); maps[-1][:] = 1\n"
+            "import time; time.sleep(0.2)",
+            "wrote too much",
+        ),
+        (
             "import threading, time; threading.stack_size(65536)\n"
             "for n in range(100): threading.Thread(target=time.sleep, args=[5]).start()\ntime.sleep(0.5)",
             "threads",

@@ -26,6 +26,18 @@ def inputs_of(calls: Collection[Call]) -> Iterator[Input]:
                 yield name, wire.dumps(argument, strict=True)
 
 
+def _texts_in(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, bytes):
+        yield repr(value)
+    elif isinstance(value, wire.Opaque):
+        yield value.type_name
+    elif isinstance(value, list | tuple | set | frozenset | dict):
+        for item in value.items() if isinstance(value, dict) else value:
+            yield from _texts_in(item)
+
+
 class Session:
     """Text that student code wrote is shown only if its process had seen no input that decides the grade."""
 
@@ -68,8 +80,8 @@ class Session:
         reply = self.execution.ask(request, self._call_seconds)
         now.incidents += reply.incidents
         if not reply.error:
-            if self._exposed and isinstance(reply.value, str) and len(reply.value) > 1:
-                self._returned.add(reply.value)
+            if self._exposed:
+                self._returned.update(text for text in _texts_in(reply.value) if len(text) > 1)
             return reply.value
         if reply.error.kind == "function":
             self.functions.add(name)

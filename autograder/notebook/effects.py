@@ -75,6 +75,7 @@ class _Scope:
     bound: set[str] = field(default_factory=set)
     declared_global: set[str] = field(default_factory=set)
     parameters: set[str] = field(default_factory=set)
+    is_comprehension: bool = False
 
     def owner(self, name: str) -> "_Scope | None":
         """The function or comprehension in which the name is local, if any."""
@@ -203,7 +204,13 @@ class _Walk:
         self._push(_Scope(scope), _Use.READ, *node.body)
 
     def _comprehension(self, node: ast.ListComp, scope: _Scope, use: _Use) -> None:
-        self._push(_Scope(scope), _Use.EXPOSE, *ast.iter_child_nodes(node))
+        self._push(_Scope(scope, is_comprehension=True), _Use.EXPOSE, *ast.iter_child_nodes(node))
+
+    def _walrus(self, node: ast.NamedExpr, scope: _Scope, use: _Use) -> None:
+        self._push(scope, _Use.EXPOSE, node.value)
+        while scope.is_comprehension and scope.outer:
+            scope = scope.outer
+        scope.bound.add(node.target.id)
 
     def _call(self, node: ast.Call, scope: _Scope, use: _Use, for_effect: bool = False) -> None:
         method = isinstance(node.func, ast.Attribute)
@@ -275,6 +282,7 @@ _VISITS: dict[type, Callable[[_Walk, Any, _Scope, _Use], None]] = {
     ast.Expr: _Walk._expression,
     ast.BinOp: _Walk._operation,
     ast.Global: _Walk._global,
+    ast.NamedExpr: _Walk._walrus,
     ast.AugAssign: _Walk._augmented,
     ast.ClassDef: _Walk._class,
     **dict.fromkeys((ast.Constant, ast.Load, ast.Store), _Walk._nothing),

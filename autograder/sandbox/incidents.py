@@ -9,6 +9,7 @@ import errno
 import os
 import re
 import sys
+import traceback
 from collections.abc import Iterator
 from types import FrameType, ModuleType
 
@@ -44,10 +45,9 @@ def watch(confined: bool) -> None:
 
 
 def _callers() -> Iterator[FrameType]:
-    frame: FrameType | None = sys._getframe(2)
-    while frame:
-        yield frame
-        frame = frame.f_back
+    """The frames that led into this module, innermost first."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+    return (frame for frame in frames if frame.f_globals is not globals())
 
 
 class _LastFinder:
@@ -97,4 +97,7 @@ def note_causes(error: BaseException) -> None:
             case FileNotFoundError():
                 note("absent", error.filename or str(error).removesuffix(" not found."))
             case OSError() if error.errno in (errno.EPERM, errno.EACCES, errno.EXDEV):
+                files = (frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__))
+                if any("/multiprocessing/" in name for name in files):  # a pool asks for semaphores first
+                    note("process")
                 note("refused", error.filename or "")

@@ -71,7 +71,9 @@ class _History(DisplayHook):
         pass
 
     def compute_format_data(self, result: object) -> Any:
-        return super().compute_format_data(result) if type(result).__module__ == "__main__" else ({}, {})
+        if type(result).__module__ != "__main__":
+            return {}, {}
+        return super().compute_format_data(result)  # type: ignore[no-untyped-call]
 
 
 class Shell(InteractiveShell):
@@ -91,7 +93,7 @@ class Shell(InteractiveShell):
         config.HistoryManager.enabled = False
         config.IPKernelApp.name = "ipython-kernel"  # libraries know a notebook by this, or by `kernel`
         shell: Shell = cls.instance(config=config, compiler_class=_Compiler, displayhook_class=_History)
-        shell.extension_manager.load_extension("storemagic")
+        shell.run_line_magic("load_ext", "storemagic")
         shell._stand_in_for_a_person()
         shell._draw_no_figures()
         shell.move_to(os.getcwd())

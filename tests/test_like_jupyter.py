@@ -1,0 +1,104 @@
+"""Answers that are right in a real kernel keep their points, rescues and limits notwithstanding."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from kernels import in_the_grader
+from notebooks import assignment, changed, code, failures, pair_mean, role, solved
+
+from autograder.course.results import Job
+from autograder.notebook.cells import notebook_json, read_cells
+from autograder.notebook.plan import Planner
+
+FORGET = "del p_both_heads"
+RIGHT = {
+    "await": ["async def f(): return 0.4", "p_both_heads = await f()"],
+    "the last output": ["0.8 / 2", "p_both_heads = _"],
+    "%pylab": ["%pylab inline", "p_both_heads = array([0.4])[0]"],
+    "a thread pool": [
+        "from multiprocessing.pool import ThreadPool",
+        "with ThreadPool(2) as pool:\n    [p_both_heads] = pool.map(abs, [-0.4])",
+    ],
+    "copy2 and touch": [
+        "import pathlib, shutil\npathlib.Path('a').touch()\nopen('a', 'a').write('0.4')",
+        "p_both_heads = float(open(shutil.copy2('a', 'b')).read())",
+    ],
+    "a move between folders": [
+        "import os\nos.makedirs('a/c'); os.mkdir('b'); open('a/c/x', 'w').write('0.4')",
+        "os.replace('a/c', 'b/c')\np_both_heads = float(open('b/c/x').read())",
+    ],
+    "tqdm": ["from tqdm.auto import tqdm\nfor n in tqdm(range(5)):\n    p_both_heads = n / 10"],
+    "its own source": [
+        "import inspect\ndef f():\n    '0.4'",
+        'p_both_heads = float(inspect.getsource(f).split("\'")[1])',
+    ],
+}
+
+
+@pytest.mark.parametrize("case", RIGHT)
+def test_full_marks(grade, case):
+    result = grade(solved(FORGET, *RIGHT[case]))
+    assert (result.score, failures(result)) == (10, [])
+
+
+def test_a_move_between_folders_where_landlock_forbids_it(tmp_path):
+    """Landlock's first version answers EXDEV, which is imitated here."""
+    script = """
+import errno, os
+real = os.replace
+def old_landlock(src, dst):
+    if os.path.dirname(src) != os.path.dirname(dst):
+        raise OSError(errno.EXDEV, "Invalid cross-device link")
+    real(src, dst)
+os.rename = os.replace = old_landlock
+from autograder.sandbox import substitutes
+substitutes.install()
+os.makedirs("a/c"); os.mkdir("b"); open("a/c/x", "w").write("1"); open("a/y", "w").write("2")
+os.replace("a/y", "b/y"); os.rename("a/c", "b/c")
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    assert not os.listdir(tmp_path / "a")
+    assert [(tmp_path / name).read_text() for name in ("b/c/x", "b/y")] == ["1", "2"]
+
+
+def test_a_lessons_function_used_inside_a_magic(pool):
+    uses = "%time errors = run_experiment(0.6)\nproof = errors[0]"
+    needs_it = "_right = exact_m\ndef exact_m(*given):\n    return _right(*given) + 0 * len([proof])"
+    result = pool.one(assignment("problem11"), Job({"a.ipynb": solved(uses, needs_it, name="problem11")}))
+    assert (result.score, failures(result)) == (20, [])
+
+
+def test_set_up_runs_once_and_in_its_place(pool):
+    setup = ["import numpy as np\nrng = np.random.default_rng(0)\nseen = {}", "data = rng.integers(1000)"]
+    cells = [setup[0], "seen['first'] = int(rng.integers(1000))", setup[1], "seen['data'] = int(data)"]
+    assert in_the_grader(pool, cells, setup=setup) == ["('first', 850)", "('data', 636)"]
+
+
+def test_a_raw_draft_that_binds_a_temporary_of_the_model_is_left_alone(desk):
+    desk.run("new", "demo")
+    desk.edit("solutions/demo/demo.ipynb", "position = 0.25", "total = 1; position = total / 4")
+    draft = code("total = 2\nposition = total / 4") | {"cell_type": "raw"}
+    desk.submit("ann", json.dumps(notebook_json([code("position = 0.25"), draft])).encode(), "demo")
+    desk.run("grade")
+    assert desk.totals("demo") == {"ann": 1}
+
+
+def test_only_lesson_statements_that_no_answer_can_feel_are_left_out():
+    problem = assignment("problem03")
+    planner = Planner(problem.versions.values(), problem.model, problem.model_names)
+
+    def calls_skipped(answer):
+        content = changed(
+            solved(),
+            lambda cells: [
+                c | {"source": answer} if role(c, "grade_id") == "pair_mean" else c for c in cells
+            ],
+        )
+        steps = planner.plan(read_cells("a", content)).steps
+        return {step.skipped for step in steps if "draw_pair_mean" in step.statement.binds}
+
+    assert calls_skipped(pair_mean("return 2 * agree - 1")) == {True}
+    assert calls_skipped("calls = []\n" + pair_mean("calls.append(agree)\nreturn len(calls)")) == {False}
