@@ -32,7 +32,7 @@ class Clockwork:
         return self
 
     def ask(self, request, seconds):
-        if request[0] == "run":
+        if request:
             self._waiting = [int(piece[1]) for piece in json.loads(request[1]) if piece[2]]
         needed = self._waiting.pop(0)
         self.meter.used = min(needed, seconds)

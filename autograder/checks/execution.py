@@ -92,7 +92,7 @@ class Execution:
             if step.skipped:
                 continue
             if not (reply := self._fatal.get(step)):
-                reply, request = self._run(step, request), ["next"]
+                reply, request = self._run(step, request), []
                 if reply.ended:
                     self._fatal[step] = reply
                     self._spent += _RESTART_SECONDS

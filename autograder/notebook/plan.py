@@ -4,6 +4,7 @@ A plan begins as the student's code cells, in their order, which is what Jupyter
 when running it shows a name to be missing, so no rescue can touch a notebook that runs cleanly.
 """
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -41,6 +42,13 @@ def _steps(number: int, source: str) -> list[Step]:
     return [Step(number, source, index, statement) for index, statement in enumerate(split(source))]
 
 
+def _pyplot_imports(statements: Sequence[Statement]) -> set[int]:
+    """Loading pyplot takes longer than grading ten notebooks, and matters only to code that names it."""
+    mentions = {n: s.code for n, s in enumerate(statements) if "pyplot" in s.code}
+    plain = all(re.fullmatch(r"import matplotlib\.pyplot as \w+ *(#.*)?", code) for code in mentions.values())
+    return set(mentions) if plain else set()
+
+
 def looks_like_code(cell: Cell, names: Collection[str]) -> bool:
     """Whether a Markdown or raw cell is Python that defines one of the names."""
     if cell.kind == "code" or len(cell.source) > MAX_CODE / 50 or not any(n in cell.source for n in names):
@@ -68,23 +76,28 @@ class Planner:
             texts = {statement.code for statement in split(cell.source)}
             for text in texts:
                 self._lessons.setdefault(text, []).append(texts)
+        # The set-up's functions often serve the lesson alone.
+        setup = (s for cells in self._masters for c in cells if not is_answer(c) for s in split(c.source))
+        self._helpers = {statement.code for statement in setup if statement.only_defines}
 
     def plan(self, cells: Sequence[Cell], own_modules: Collection[str] = ()) -> Plan:
         steps: list[Step] = []
-        lesson = set()
+        optional = set()
         for cell in (cell for cell in cells if cell.kind == "code" and cell.source.strip()):
             own = _steps(cell.number, cell.source)
             present = {step.statement.code for step in own}
-            lesson |= {len(steps) + s.index for s in own if self._is_lessons(s.statement, present)}
+            optional |= {len(steps) + s.index for s in own if self._is_lessons(s.statement, present)}
             steps += own or [Step(cell.number, cell.source, 0, _NO_CODE, skipped=True)]
         statements = [step.statement for step in steps]
-        for position in needless(statements, lesson, self._answers, self._numbers, own_modules):
+        optional |= _pyplot_imports(statements)
+        for position in needless(statements, optional, self._answers, self._numbers, own_modules):
             steps[position] = replace(steps[position], skipped=True)
         return Plan(cells, self._with_unnamed_setup(tuple(steps)))
 
     def _is_lessons(self, statement: Statement, present: set[str]) -> bool:
         """A lone line such as `plt.show()` is the lesson's only in the company of its whole cell."""
-        return any(statement.is_function or cell <= present for cell in self._lessons.get(statement.code, []))
+        cells = self._lessons.get(statement.code, [])
+        return statement.code in self._helpers or any(statement.is_function or c <= present for c in cells)
 
     def rescue(self, plan: Plan, name: str, before: int) -> Plan | None:
         """A plan in which `name` is defined ahead of the step `before`, or None if we know of no way."""

@@ -29,13 +29,9 @@ def needless(
         statement = statements[position]
         if position in lesson and not notebook.depends_on(statement):
             skipped.add(position)
-        elif not _only_defines(statement):
+        elif not statement.only_defines:
             notebook.need(statement.uses)
     return skipped
-
-
-def _only_defines(statement: Statement) -> bool:
-    return statement.is_function and statement.is_inert and not statement.is_decorated
 
 
 class _Notebook:
@@ -69,7 +65,7 @@ class _Notebook:
             return True
         if statement.is_expression and self._needs_history:
             return True
-        if _only_defines(statement):
+        if statement.only_defines:
             return False
         if statement.code not in self._changed_by:
             self._changed_by[statement.code] = self._state_changed(statement)

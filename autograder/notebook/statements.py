@@ -46,6 +46,11 @@ class Statement:
     def uses(self) -> frozenset[str]:
         return self.effects.uses
 
+    @property
+    def only_defines(self) -> bool:
+        """Whether it is a function's definition that calls nothing."""
+        return self.is_function and self.is_inert and not self.is_decorated
+
 
 @dataclass(frozen=True)
 class Parsed:

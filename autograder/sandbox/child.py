@@ -36,15 +36,13 @@ def serve(shell: Shell, requests: int, replies: int, last_words: int) -> None:
 class _Server:
     def __init__(self, shell: Shell, incoming: BinaryIO, outgoing: BinaryIO) -> None:
         self._shell, self._incoming, self._outgoing = shell, incoming, outgoing
-        self._number = self._statements_left = 0
+        self._number = 0
 
     def serve(self) -> None:
         while True:
             request = self._receive()
             if request[0] == "run":
-                pieces = [Piece(*piece) for piece in json.loads(request[1])]
-                self._statements_left = sum(len(piece.statements) for piece in pieces)
-                self._shell.run_pieces(pieces, self._end_statement)
+                self._shell.run_pieces([Piece(*piece) for piece in json.loads(request[1])], self._report)
                 continue
             try:
                 self._reply(*self._shell.context.run(_perform, self._shell.user_ns, request))
@@ -52,12 +50,6 @@ class _Server:
                 self._reply("too_large")
             except BaseException as error:
                 self._report(error)
-
-    def _end_statement(self, error: BaseException | None) -> None:
-        self._report(error)
-        self._statements_left -= 1
-        if self._statements_left:
-            self._receive()
 
     def _receive(self) -> list[Any]:
         if not (line := self._incoming.readline()):
@@ -76,6 +68,7 @@ class _Server:
     def _reply(self, kind: str, payload: object = None) -> None:
         self._outgoing.write(wire.dumps([self._number, kind, payload, incidents.take()]))
         self._outgoing.flush()
+        self._number += 1
 
 
 def _perform(namespace: dict[str, Any], request: list[Any]) -> tuple[str, object]:

@@ -40,21 +40,25 @@ class Process:
             os.close(descriptor)
         os.set_blocking(self._requests, False)
         self.meter = Meter(self._pid, scratch, given)
-        self._asked, self._open = 0, True
+        self._asked, self._open, self._received = 0, True, bytearray()
         try:
             self.ask(["get", ""], 60)
         except Stopped:
             raise GraderFault("a sandboxed process ended before any student code ran") from None
 
     def ask(self, request: list[object], cpu_seconds: float) -> list[Any]:
-        """Send one request and return the untrusted reply. After Stopped, the process is closed."""
+        """Send the request, unless it is empty, and return the next reply, which is untrusted.
+
+        After Stopped, the process is closed.
+        """
         self._asked += 1
-        line = wire.dumps([self._asked, request], strict=True)
+        line = wire.dumps([self._asked, request], strict=True) if request else b""
         try:
             self.meter.begin(cpu_seconds, self._wait_seconds)
             match wire.loads(self._exchange(line)):
                 case [int(number), *reply] if number == self._asked:
-                    self.meter.inspect()
+                    if request and request[0] != "run":  # otherwise it may be in a later statement by now
+                        self.meter.inspect()
                     return reply
             raise wire.Garbled
         except wire.Garbled:
@@ -68,13 +72,20 @@ class Process:
             raise
 
     def _exchange(self, line: bytes) -> bytes:
-        unsent, received = memoryview(line), bytearray()
+        unsent, received = memoryview(line), self._received
         poll = select.poll()
-        poll.register(self._requests, select.POLLOUT)
         poll.register(self._replies, select.POLLIN)
-        last_tick = time.monotonic()
-        while not received.endswith(b"\n"):
-            for descriptor, events in poll.poll(TICK * 1000):
+        if unsent:
+            poll.register(self._requests, select.POLLOUT)
+        last_tick, searched = time.monotonic(), 0
+        while (end := received.find(b"\n", searched) + 1) == 0:
+            searched = len(received)
+            if searched > wire.MAX_BYTES:
+                raise wire.Garbled
+            if (passed := time.monotonic() - last_tick) >= TICK:
+                last_tick += passed
+                self._tick(min(passed, 10 * TICK))  # a suspended laptop is not the student's wait
+            for descriptor, _ in poll.poll(0 if len(received) > searched else TICK * 1000):
                 if descriptor == self._requests:
                     try:
                         unsent = unsent[os.write(descriptor, unsent) :]
@@ -82,16 +93,25 @@ class Process:
                         unsent = unsent[:0]
                     if not unsent:
                         poll.unregister(descriptor)
-                elif events and (chunk := os.read(descriptor, 1 << 16)):
-                    received += chunk
-                else:  # closed: a tick will find it dead, or at a limit
+                elif not self._read():  # closed: a tick will find it dead, or at a limit
                     poll.unregister(descriptor)
-            if len(received) > wire.MAX_BYTES:
-                raise wire.Garbled
-            if (passed := time.monotonic() - last_tick) >= TICK:
-                last_tick += passed
-                self.meter.tick(min(passed, 10 * TICK))  # a suspended laptop is not the student's wait
-        return bytes(received)
+        reply = bytes(received[:end])
+        del received[:end]
+        return reply
+
+    def _read(self) -> bytes:
+        self._received += (chunk := os.read(self._replies, 1 << 16))
+        return chunk
+
+    def _tick(self, seconds: float) -> None:
+        try:
+            self.meter.tick(seconds)
+        except Stopped:
+            # If the reply has come meanwhile, what the meter saw may be the next statement's doing.
+            poll = select.poll()
+            poll.register(self._replies, select.POLLIN)
+            if not (poll.poll(0) and b"\n" in self._read()):
+                raise
 
     def _stack(self) -> str:
         """Where the process was when it crashed, or is now. Asking ends it."""

@@ -1,7 +1,6 @@
 """What the grader and a student's process say to each other. `wire` turns it into bytes.
 
-    ["run", pieces as JSON]                 runs the first statement of the pieces
-    ["next"]                                runs the next one; nothing else may be asked until all have run
+    ["run", pieces as JSON]                 answered once for each statement, as it ends
     ["get", name]
     ["call", name, arguments, keywords]
 
