@@ -143,6 +143,38 @@ def test_a_check_that_breaks_for_one_student_spares_the_rest(desk):
     assert desk.totals() == {"ann": "grader_error", "bo": 11}
 
 
+def test_fixtures_keep_their_scopes_from_student_to_student(desk):
+    desk.append(
+        CHECKS,
+        """
+made = []
+
+@pytest.fixture(scope="module")
+def once():
+    made.append(1)
+
+@pytest.fixture
+def fresh():
+    return []
+
+@pytest.mark.points(1)
+def test_fresh(student, fresh, once):
+    fresh.append(student.p_both_heads)
+    assert len(fresh) == len(made) == 1
+
+@pytest.mark.points(1)
+@pytest.mark.parametrize("agree", [0, 1])
+def test_plain(student, rng, seed, once, agree, drawn={}):
+    assert student.pair_mean(agree) == 2 * agree - 1
+    assert drawn.setdefault(agree, first := rng.random()) == first
+""",
+    )
+    for student in ("ann", "bo", "cy"):
+        desk.submit(student, solved(WRONG * (student == "bo")))
+    desk.run("grade", "--jobs=1")
+    assert desk.totals() == {"ann": 13, "bo": 9, "cy": 13}
+
+
 def test_a_broken_master_spares_the_other_assignments(desk):
     desk.submit("ann", solved())
     desk.submit("ann", solved(name="problem10"), "problem10")

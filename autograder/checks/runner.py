@@ -27,13 +27,14 @@ from ..notebook.tracing import Incident
 from ..storage import write_files
 from .compare import Failed, Trace, trace
 from .session import Replanned, Session
+from .shortcut import Shortcut
 from .student import Student
 
-_OPTIONS = ["--assert=plain", "--capture=no", "--import-mode=prepend", "-c", os.devnull, "--tb=native"]
+_OPTIONS = ["--assert=plain", "--import-mode=prepend", "-c", os.devnull, "--tb=native"]
 # pytest's own plugins that would cost time at each check, or write files.
 _UNUSED = (
     *("cacheprovider", "warnings", "logging", "faulthandler", "unraisableexception", "threadexception"),
-    *("doctest", "junitxml", "pastebin", "setuponly", "setupplan", "subtests", "unittest"),
+    *("doctest", "junitxml", "pastebin", "setuponly", "setupplan", "subtests", "unittest", "capture"),
 )
 
 
@@ -51,7 +52,9 @@ class Checks:
     def __init__(self, assignment: Assignment, root: Path, use: Callable[["Checks"], None]) -> None:
         self._assignment, self._root, self._use = assignment, root, use
         self._tests: dict[str, pytest.Function] = {}
-        self._errors: list[BaseException] = []
+        self._shortcut = Shortcut(
+            self, {"student": lambda test: Student(self._session), "rng": self._generator}
+        )
         self._session: Session
         self._used = False
         self._twin: Checks | None = None
@@ -89,7 +92,7 @@ class Checks:
         hidden = self._root / self._assignment.folder / "hidden"
         unused = [f"-pno:{name}" for name in _UNUSED]
         where = [f"--rootdir={hidden}", f"--confcutdir={hidden}", str(hidden)]
-        pytest.main([*_OPTIONS, *unused, *where], plugins=[self])
+        pytest.main([*_OPTIONS, *unused, *where], plugins=[self, self._shortcut])
         if not self._used:
             self.problem = "pytest could not start; look at hidden/conftest.py"
             self._use(self)
@@ -125,12 +128,8 @@ class Checks:
         for index, (name, test) in enumerate(chosen):
             now = Trace(measuring)
             trace.set(now)
-            self._errors.clear()
-            # Naming a module as the next item keeps wider fixtures, and their values, for the next student.
-            test.ihook.pytest_runtest_protocol(
-                item=test, nextitem=chosen[(index + 1) % len(chosen)][1].parent
-            )
-            failures = [self._as_failure(name, error) for error in self._errors]
+            errors = self._shortcut.run(test, chosen[(index + 1) % len(chosen)][1])
+            failures = [self._as_failure(name, error) for error in errors]
             margin = math.inf if failures and failures[0] is not now.first_miss else now.margin
             failure = now.first_miss or next(iter(failures), None)
             outcomes[name] = Outcome(failure, tuple(now.names), margin, tuple(now.incidents))
@@ -224,15 +223,6 @@ class Checks:
             self._escaped = error
         return True
 
-    def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> pytest.TestReport:
-        """A bare report: pytest's own formats a traceback, which costs more than the check."""
-        if call.excinfo:
-            self._errors.append(call.excinfo.value)
-        assert call.when != "collect"
-        return pytest.TestReport(
-            item.nodeid, item.location, {}, "failed" if call.excinfo else "passed", None, call.when
-        )
-
     @pytest.fixture
     def student(self) -> Student:
         return Student(self._session)
@@ -243,5 +233,8 @@ class Checks:
 
     @pytest.fixture
     def rng(self, request: pytest.FixtureRequest) -> np.random.Generator:
+        return self._generator(request.node)
+
+    def _generator(self, test: pytest.Item) -> np.random.Generator:
         """Random numbers that depend only on the course's seed and the check's name."""
-        return np.random.default_rng([self._assignment.seed, zlib.crc32(request.node.name.encode())])
+        return np.random.default_rng([self._assignment.seed, zlib.crc32(test.name.encode())])

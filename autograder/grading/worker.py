@@ -5,6 +5,7 @@ Jobs and results are pickled. Both ends are ours; student code never reaches the
 
 import contextlib
 import errno
+import gc
 import os
 import pickle
 import queue
@@ -71,6 +72,7 @@ def _serve(folder: Path, sandbox: Sandbox | None, requests: Iterator[Any], send:
     from ..checks.runner import Checks  # pytest loads while the sandbox warms up
     from .grader import Grader
 
+    gc.freeze()  # the collector need not walk the libraries again and again
     if sandbox and sandbox.confined:
         prove_confinement(sandbox)
 

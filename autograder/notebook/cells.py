@@ -5,6 +5,7 @@ nbformat is not used here: it takes a second to import, and rejects damage that 
 
 import json
 import re
+import string
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,7 +15,8 @@ from ..messages import Message
 SKIP_TAG = "skip-grading"  # on a cell that only shows something to the student
 MAX_CELLS = 5000
 MAX_CODE, MAX_LINES = 1_000_000, 30_000  # in all code cells together
-_PNG = re.compile(r"[A-Za-z0-9+/=\n]{1,2000000}")
+_MAX_PICTURE = 2_000_000
+_BASE64 = (string.ascii_letters + string.digits + "+/=\n").encode()
 
 
 class Unreadable(Exception):
@@ -98,8 +100,12 @@ def _cell(name: str, number: int, raw: object) -> Cell:
         re.sub(r"\r\n?", "\n", source.encode(errors="replace").decode()),
         _dict(metadata.get("nbgrader")),
         tuple(tag for tag in _list(metadata.get("tags")) if isinstance(tag, str)),
-        tuple(image for image in images if image and _PNG.fullmatch(image)),
+        tuple(image for image in images if image and _is_base64(image)),
     )
+
+
+def _is_base64(text: str) -> bool:
+    return len(text) <= _MAX_PICTURE and text.isascii() and not text.encode().translate(None, _BASE64)
 
 
 def _dict(value: object) -> dict[str, Any]:

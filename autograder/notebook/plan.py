@@ -7,6 +7,7 @@ when running it shows a name to be missing, so no rescue can touch a notebook th
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 from .cells import MAX_CODE, Cell, is_answer, is_lesson
 from .effects import ANY, SEEDS, WRITES
@@ -38,8 +39,9 @@ class Plan:
         return sorted({step.cell for step in self.steps if step.rescued} - {RESTORED})
 
 
-def _steps(number: int, source: str) -> list[Step]:
-    return [Step(number, source, index, statement) for index, statement in enumerate(split(source))]
+@lru_cache(maxsize=512)
+def _steps(number: int, source: str) -> tuple[Step, ...]:
+    return tuple(Step(number, source, index, statement) for index, statement in enumerate(split(source)))
 
 
 def _pyplot_imports(statements: Sequence[Statement]) -> set[int]:

@@ -38,7 +38,7 @@ class _Notebook:
     def __init__(
         self, statements: Sequence[Statement], numbers: Collection[str], own_modules: Collection[str]
     ) -> None:
-        self._numbers, self._own_modules = numbers, own_modules
+        self._numbers, self._own_modules = set(numbers), own_modules
         self._binders: defaultdict[str, list[Statement]] = defaultdict(list)
         modules = {name for statement in statements if statement.is_import for name in statement.binds}
         for statement in statements:
@@ -50,6 +50,13 @@ class _Notebook:
         self._needed: set[str] = set()
         self._needs_history = False
         self._changed_by: dict[str, set[str]] = {}
+        self._generators = {
+            name for name, binders in self._binders.items() if any(YIELDS in b.uses for b in binders)
+        }
+        self._live = {name for name in self._binders if self._is_live(name)}
+        self._stateful = {
+            name for name, binders in self._binders.items() if any(map(self._holds_state, binders))
+        }
 
     def need(self, names: Iterable[str]) -> None:
         """Note that later code uses these, and all that they were made from."""
@@ -75,30 +82,24 @@ class _Notebook:
     def _state_changed(self, statement: Statement) -> set[str]:
         """What running it may change, itself or through the functions and objects that it reaches."""
         changed: set[str] = set()
-        waiting, seen = [statement], set(statement.binds if statement.is_function else ())
+        own = statement.binds if statement.is_function else frozenset()
+        waiting, seen = [statement], set(own)
         while waiting:
             effects = waiting.pop().effects
             changed |= effects.stores | (effects.uses & {WRITES, NAMESPACE})
             if self._seeded and effects.uses & {DRAWS, SEEDS}:  # unseeded, any draw is as good as another
                 changed.add(DRAWS)
-            for name in (effects.exposes | {*filter(self._is_live, effects.uses)}) - seen:
+            for name in (effects.exposes | (self._live & effects.uses)) - seen:
                 seen.add(name)
-                if name in self._numbers:
-                    continue
-                binders = self._binders.get(name, [])
-                waiting += binders
-                if any(map(self._holds_state, binders)):
-                    changed.add(name)
-        return changed
+                if name not in self._numbers:
+                    waiting += self._binders.get(name, ())
+        return changed | (self._stateful & seen - own - self._numbers)
 
     def _is_live(self, name: str) -> bool:
         """Whether even a library that only reads it may change something: it is code, or an iterator."""
-        binders = self._binders.get(name, ())
-        makers = (
-            maker for binder in binders for used in binder.uses for maker in self._binders.get(used, ())
-        )
-        return any(b.is_live or b.effects.holds_code for b in binders) or any(
-            YIELDS in m.uses for m in makers
+        return any(
+            binder.is_live or binder.effects.holds_code or not self._generators.isdisjoint(binder.uses)
+            for binder in self._binders[name]
         )
 
     def _holds_state(self, binder: Statement) -> bool:

@@ -64,6 +64,7 @@ def split(source: str) -> tuple[Statement, ...]:
     return parse(source).statements
 
 
+@lru_cache(maxsize=512)
 def names_in(source: str) -> frozenset[str]:
     """The names that a cell defines, apart from stubs of functions and of values."""
     return frozenset(name for s in split(source) if not s.is_stub for name in s.binds)

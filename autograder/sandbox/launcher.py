@@ -29,9 +29,9 @@ _MALLOC = {
     "MALLOC_TRIM_THRESHOLD_": "67108864",
     "MALLOC_ARENA_MAX": "1",
 }
-# The warm interpreter loads each of these once some notebook mentions its last word.
+# Besides numpy, a warm interpreter loads each of these once some notebook mentions its last word.
 _LIBRARIES = (
-    *("numpy", "matplotlib.pyplot", "pandas", "sympy", "ipywidgets", "tqdm"),
+    *("matplotlib.pyplot", "pandas", "sympy", "ipywidgets", "tqdm"),
     *(f"scipy.{part}" for part in ("special", "optimize", "linalg", "stats", "integrate", "sparse")),
 )
 
@@ -56,60 +56,85 @@ class Sandbox:
             **_MALLOC,
             "PYTHONPATH": os.pathsep.join(sys.path),
         }
-        self._control, theirs = socket.socketpair()
-        self._log = folder.with_name("warm.log")
-        with theirs, open(self._log, "wb") as log:
-            self._warm = subprocess.Popen(
+        control, theirs = socket.socketpair()
+        log = folder.with_name("warm.log")
+        with theirs, open(log, "wb") as errors:
+            self._process = subprocess.Popen(
                 [sys.executable, "-P", "-c", "from autograder.sandbox.warm import main; main()"],
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
-                stderr=log,
+                stderr=errors,
                 cwd=folder,
                 env=environment,
                 umask=0o077,
                 start_new_session=True,
             )
-        self._replies = self._control.makefile("rb")
         readable = files.readable_paths([*secrets, folder.parent]) if confined else []
         setup = {"confined": confined, "readable": readable, "path": files.import_path()}
         with contextlib.suppress(ConnectionError):  # its first reply will say why
-            self._control.sendall(json.dumps(setup).encode() + b"\n")
-        self._loaded: set[str] = set()
-        self._size = 0  # of the warm interpreter's address space; 0 until it has started
+            control.sendall(json.dumps(setup).encode() + b"\n")
+        # A fork costs in proportion to what is loaded, so most notebooks come from the lighter of two.
+        self._light = _Warm(control, log, self._process.pid)
+        self._heavy: _Warm | None = None
 
     def start(self, given: Files, code: str, limits: Limits, inside: str = "") -> Process:
         """A fresh process whose scratch folder holds `given`, at work in its subfolder `inside`."""
-        if not self._size and (problem := self._reply()):
-            raise cannot_confine(problem)
-        wanted = [m for m in _LIBRARIES if m not in self._loaded and _mentions(code, m.rpartition(".")[2])]
-        if wanted or not self._size:
-            self.command("load", wanted)
-            self._loaded.update(wanted)
-            self._size = psutil.Process(self._warm.pid).memory_info().vms
+        warm = self._light
+        if not warm.size:
+            if problem := warm.reply():
+                raise cannot_confine(problem)
+            warm.load([])
+        if wanted := [module for module in _LIBRARIES if _mentions(code, module.rpartition(".")[2])]:
+            warm = self._heavy = self._heavy or warm.branch()
+            if not warm.loaded.issuperset(wanted):
+                warm.load(wanted)
         scratch = Path(tempfile.mkdtemp(dir=self.folder))
         write_files(scratch, given)
         (scratch / inside).mkdir(parents=True, exist_ok=True)
-        fork = ["fork", str(scratch), str(scratch / inside), resource_limits(self._size, limits.memory_mb)]
-        return Process(self.command, fork, scratch, given, limits.wait_seconds, self.confined)
+        fork = ["fork", str(scratch), str(scratch / inside), resource_limits(warm.size, limits.memory_mb)]
+        return Process(warm.command, fork, scratch, given, limits.wait_seconds, self.confined)
+
+    def close(self) -> None:
+        for warm in filter(None, [self._heavy, self._light]):
+            warm.close()
+        self._process.wait()
+
+
+class _Warm:
+    """The line to one warm interpreter."""
+
+    def __init__(self, control: socket.socket, log: Path, pid: int) -> None:
+        self._control, self._replies, self._log, self._pid = control, control.makefile("rb"), log, pid
+        self.loaded: set[str] = set()
+        self.size = 0  # of its address space; 0 until it has started
+
+    def load(self, modules: list[str]) -> None:
+        self.command("load", modules)
+        self.loaded.update(modules)
+        self.size = psutil.Process(self._pid).memory_info().vms
+
+    def branch(self) -> "_Warm":
+        control, theirs = socket.socketpair()
+        with theirs:
+            return _Warm(control, self._log, self.command("branch", descriptors=[theirs.fileno()]))
 
     def command(self, *words: object, descriptors: Sequence[int] = ()) -> Any:
-        socket.send_fds(self._control, [json.dumps(words).encode()], descriptors)
-        return self._reply()
+        with contextlib.suppress(ConnectionError):
+            socket.send_fds(self._control, [json.dumps(words).encode()], descriptors)
+        return self.reply()
 
-    def _reply(self) -> Any:
+    def reply(self) -> Any:
         with contextlib.suppress(ConnectionError):
             if line := self._replies.readline():
                 return json.loads(line)
-        self._warm.wait()
         last_words = "".join(self._log.read_text(errors="replace").strip().splitlines()[-1:])
-        if self._size and not last_words:
+        if self.size and not last_words:
             raise GraderFault("the sandbox's warm interpreter was killed from outside; grade again")
         raise cannot_start(last_words)
 
     def close(self) -> None:
         self._replies.close()
         self._control.close()
-        self._warm.wait()
 
 
 def _mentions(code: str, word: str) -> bool:

@@ -43,7 +43,7 @@ def main() -> None:
         substitutes.install()
     reply(None)
 
-    pid = 0
+    pid = branch = 0
     with contextlib.suppress(ConnectionError):
         while (received := socket.recv_fds(control, 65536, 3))[0]:
             match json.loads(received[0]):
@@ -53,6 +53,13 @@ def main() -> None:
                             importlib.import_module(module)
                     gc.freeze()  # a child's collector then leaves these pages shared
                     reply(None)
+                case ["branch"]:  # a copy of this interpreter, which answers on another socket
+                    if branch := os.fork():
+                        os.close(received[1][0])
+                        reply(branch)
+                    else:
+                        control.close()
+                        control = socket.socket(fileno=received[1][0])
                 case ["fork", scratch, folder, limits]:
                     if not (pid := os.fork()):
                         control.close()
@@ -65,6 +72,8 @@ def main() -> None:
                     reply(status)
     if pid:
         _reap(pid)
+    if branch:
+        os.waitpid(branch, 0)
     os._exit(0)
 
 
