@@ -9,11 +9,12 @@ language = "en"
 # Chooses the hidden checks' inputs, the same for every student. Keep it from the students.
 seed = 2027
 
-# The time zone of the dates below and of Blackboard's attempt times, such as "Asia/Seoul".
+# The time zone of the dates below and of the times in an LMS's files, such as "Asia/Seoul".
 timezone = "UTC"
 
 # Every folder in solutions/ is an assignment. A deadline with one student's extension looks like this:
 #     "problem11": {"due": "2027-03-15 23:59", "extensions": {"20270001": "2027-03-18 23:59"}},
+# It may also have a "late" or "limits" of its own, with only what differs from those below.
 assignments = {
     "problem03": {"due": None},
     "problem04": {"due": None},

@@ -70,12 +70,28 @@ def _parser() -> argparse.ArgumentParser:
 
     command("release", "verify, write assignments/ and publish to the exchange", many=True, runs=True)
 
-    command("roster", "import a class list or an LMS grade sheet")("file", type=Path, metavar="FILE")
+    add = command("roster", "import a class list, a list of groups or an LMS grade sheet")
+    add("file", type=Path, metavar="FILE")
+    add(
+        "--timezone", default="", metavar="ZONE", help="of a Moodle worksheet's times (default: the course's)"
+    )
 
     add = command("collect", "take in submissions from an LMS zip, a folder or the exchange")
     add("assignment", metavar="ASSIGNMENT")
     add("path", nargs="?", type=Path, metavar="PATH", help="default: the exchange")
-    add("--student", metavar="ID", help="all of PATH is this student's")
+    add(
+        "--student",
+        action="append",
+        default=[],
+        metavar="ID",
+        help="all of PATH is theirs; repeat it for a group",
+    )
+    add("--replace", action="store_true", help="take it even where submitted/ holds later or chosen work")
+
+    add = command("withdraw", "take back an attempt, so that the one before it counts")
+    add("assignment", metavar="ASSIGNMENT")
+    add("students", nargs="+", metavar="STUDENT")
+    add("--reason", default="", help="for the record")
 
     add = command("grade", "grade what is new or changed in submitted/", many=True, runs=True)
     add("--force", action="store_true", help="grade again even what has not changed")
@@ -96,6 +112,20 @@ def _parser() -> argparse.ArgumentParser:
     add = command("accept", "release held work at the score it has")
     add("assignment", metavar="ASSIGNMENT")
     add("students", nargs="*", metavar="STUDENT", help="default: everyone whose work is held")
+
+    purpose = "give the time at which work was handed in, or waive its late penalty"
+    late = commands.add_parser("late", help=purpose, description=purpose)
+    late.add_argument("assignment", metavar="ASSIGNMENT")
+    late.add_argument("students", nargs="+", metavar="STUDENT")
+    add = late.add_mutually_exclusive_group(required=True).add_argument
+    add("--at", metavar="TIME", help='such as "2027-03-16 09:30"')
+    add("--waive", action="store_true", help="take no penalty from this attempt")
+    add("--clear", action="store_true", help="undo --waive")
+    late.add_argument("--reason", default="", help="for the record")
+
+    add = command("history", "show all that is on record for a student")
+    add("assignment", nargs="?", metavar="ASSIGNMENT", help="default: all")
+    add("student", metavar="STUDENT")
 
     add = command("scores", "show or export the scores", many=True)
     add("--format", choices=("table", "csv", "xlsx", "json"), help="default: by FILE's extension, or table")

@@ -12,11 +12,13 @@ from .course.submission import Submission
 from .errors import Refusal
 from .grading.batch import Batch
 from .grading.current import load_standings
-from .grading.decisions import accept_held, override_score
+from .grading.decisions import accept_held, override_score, settle_lateness
 from .grading.pool import LocalPool, Pool
 from .outputs import scores as formats
 from .outputs import terminal
 from .outputs.terminal import say
+from .record.database import open_gradebook
+from .record.students import Directory
 from .release import publish
 from .release.handout import build_handout
 from .release.verify import verify as prove
@@ -108,15 +110,15 @@ def _release(course: Course, pool: Pool, names: list[str]) -> int:
 def roster(options: Namespace) -> None:
     from .intake.roster import import_roster
 
-    imported = import_roster(_course(), options.file)
+    imported = import_roster(_course(), options.file, options.timezone)
     say(f"Roster: {imported.added} students added, {imported.updated} already known.", *imported.notes)
 
 
 def collect(options: Namespace) -> None:
-    from .intake.collect import collect
+    from .intake.collect import Request, collect
 
     course = _course()
-    done = collect(course, options.assignment, options.path, options.student)
+    done = collect(course, Request(options.assignment, options.path, options.student, options.replace))
     terminal.show_collected(course, course.names([options.assignment])[0], done)
 
 
@@ -159,8 +161,45 @@ def accept(options: Namespace) -> None:
     say(terminal.score_table(released, per_check=False) if released else "No work was being held.")
 
 
+def late(options: Namespace) -> None:
+    settled = settle_lateness(
+        _course(), options.assignment, options.students, options.at, options.waive, options.reason
+    )
+    say(terminal.score_table(settled, per_check=False))
+
+
+def withdraw(options: Namespace) -> None:
+    from .intake.shelf import withdraw
+
+    for student, earlier in withdraw(_course(), options.assignment, options.students, options.reason).items():
+        now = "the attempt before it counts again; run `spingrade grade`" if earlier else "now missing"
+        say(f"{student}: moved to attempts/; {now}.")
+
+
+def history(options: Namespace) -> None:
+    from .outputs.history import history_rows
+
+    course = _course()
+    with open_gradebook(course) as db:
+        student = Directory(course, db).known(options.student)
+    for standing in load_standings(course, [options.assignment] if options.assignment else []):
+        if standing.person.id == student:
+            rows = history_rows(course, standing.assignment, student)
+            score = (
+                ""
+                if standing.score is None
+                else f", {terminal.number(standing.score)}/{terminal.number(standing.max_score)}"
+            )
+            say(
+                f"{standing.assignment}: {standing.status}{score}",
+                *(f"  ! {remark}" for remark in standing.remarks("en")),
+            )
+            say(*([terminal.columns([[f"  {when}", *rest] for when, *rest in rows])] if rows else []))
+
+
 def scores(options: Namespace) -> None:
-    course, output = _course(), options.output
+    course = _course()
+    output = options.output and course.output(options.output)
     if options.fill:
         return _fill(course, options)
     if options.column or options.points:
@@ -197,9 +236,12 @@ def _fill(course: Course, options: Namespace) -> None:
             f"--fill keeps the sheet's format, so give the output the extension {options.fill.suffix}."
         )
     standings = load_standings(course, options.assignments)
-    filled = fill_sheet(course, standings, options.fill, options.column, options.points)
-    write_file(options.output, filled.content)
+    filled = fill_sheet(course, standings, options.fill, options.output, options.column, options.points)
     say(f"Wrote {options.output}.", *(f"  {line}" for line in filled.columns))
+    if filled.warnings:
+        say(
+            "", "Before you upload:", *(f"  {', '.join(who)}: {why}." for why, who in filled.warnings.items())
+        )
     if filled.left:
         say("", "No number was written for:", *(f"  {line}" for line in filled.left))
 
@@ -208,19 +250,24 @@ def feedback(options: Namespace) -> None:
     from .outputs import feedback
 
     course = _course()
+    packed = options.zip and course.output(options.zip)
     pages = feedback.write_feedback(course, options.assignments)
     say(f"Wrote {len(pages)} pages in feedback/.")
     if unscored := sum(page.standing.status in ("pending", "grader_error") for page in pages):
         say(f"{unscored} of them say that grading is not finished. `spingrade grade` shows why.")
     if options.publish:
         say(f"Published to the exchange the {feedback.publish(course, pages)} that came through it.")
-    if options.zip:
-        feedback.write_zip(pages, options.zip)
-        say(f"Wrote {options.zip}.")
+    if packed:
+        left = feedback.write_zip(course, pages, packed)
+        say(
+            f"Wrote {packed}.",
+            *(f"  {terminal.some(who)}: send their pages yourself: {why}." for why, who in left.items()),
+        )
 
 
 def report(options: Namespace) -> None:
     from .outputs.report import write_report
 
-    write_report(_course(), options.assignments, options.output)
+    course = _course()
+    write_report(course, options.assignments, course.output(options.output))
     say(f"Wrote {options.output}.")

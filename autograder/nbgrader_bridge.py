@@ -21,12 +21,12 @@ from nbgrader.exchange import ExchangeError
 from nbgrader.exchange.default import ExchangeCollect, ExchangeReleaseFeedback
 from nbgrader.plugins import ExportPlugin
 
-from .course.folder import CONFIG, Course
+from .course.folder import CONFIG, GRADEBOOK, Course
 from .errors import Refusal
 from .grading.batch import Batch
 from .grading.current import load_standings
 from .grading.pool import LocalPool
-from .intake.collect import collect
+from .intake.collect import Request, collect
 from .outputs import feedback, scores, terminal
 from .release.publish import release
 from .release.verify import verify
@@ -69,7 +69,7 @@ def _take_over(converter: Any, step: Step, failure: type[Exception]) -> None:
             return stock(self)  # type: ignore[no-any-return]
         printed = StringIO()
         try:
-            course = Course.open(root)
+            course = _course_of(self.coursedir)
             with redirect_stdout(printed):
                 step(course, matching(course.names(), pattern) or course.names([pattern]), self)
         except (Refusal, OSError) as error:
@@ -80,6 +80,15 @@ def _take_over(converter: Any, step: Step, failure: type[Exception]) -> None:
 
     start.stock = stock  # type: ignore[attr-defined]
     converter.start = start
+
+
+def _course_of(coursedir: Any) -> Course:
+    course = Course.open(Path(coursedir.root))
+    if Path(coursedir.db_url.removeprefix("sqlite:///")).resolve() != (course.root / GRADEBOOK).resolve():
+        raise Refusal(
+            f"A spingrade course keeps its record in {GRADEBOOK}, so leave out --db ({coursedir.db_url})."
+        )
+    return course
 
 
 def _autograde(course: Course, names: list[str], app: Any) -> None:
@@ -105,7 +114,8 @@ def _generate_feedback(course: Course, names: list[str], app: Any) -> None:
 
 def _collect(course: Course, names: list[str], app: Any) -> None:
     for name in names:
-        terminal.show_collected(course, name, collect(course, name, None))
+        request = Request(name, only=app.coursedir.student_id or "*", before_due=app.before_duedate)
+        terminal.show_collected(course, name, collect(course, request))
 
 
 def _release_feedback(course: Course, names: list[str], app: Any) -> None:
@@ -126,7 +136,11 @@ class Export(ExportPlugin):
 
     def export(self, gradebook: Any) -> None:
         try:
-            standings = load_standings(Course.open(Path(self.parent.coursedir.root)), self.assignment)
+            course = _course_of(self.parent.coursedir)
+            output, standings = (
+                course.output(Path(self.to or "grades.csv")),
+                load_standings(course, self.assignment),
+            )
         except Refusal as refusal:
             self.parent.fail("%s", refusal)
         columns = "assignment duedate timestamp student_id last_name first_name email raw_score"
@@ -135,9 +149,12 @@ class Export(ExportPlugin):
         ]
         for s in standings:
             if not self.student or s.person.id in self.student:
-                times = [str(time.replace(tzinfo=None)) if time else None for time in (s.due, s.submitted)]
+                times = [
+                    str(time.replace(tzinfo=None)) if time else None
+                    for time in (s.timing.due, s.timing.submitted)
+                ]
                 person = [s.person.id, s.person.last_name, s.person.first_name, s.person.email]
                 rows.append(
                     [s.assignment, *times, *person, s.raw_score, s.penalty, s.score, s.max_score, s.status]
                 )
-        write_file(Path(self.to or "grades.csv"), scores.as_csv(rows).encode(errors="replace"))
+        write_file(output, scores.as_csv(rows).encode(errors="replace"))

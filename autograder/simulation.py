@@ -12,6 +12,7 @@ from .course.folder import CONFIG, Course
 from .course.scaffold import create_course
 from .notebook.cells import cell_json
 from .record.database import open_gradebook
+from .record.events import transaction
 from .record.students import Person, save_person
 from .storage import write_files
 
@@ -53,7 +54,7 @@ def simulate_class(course: Course) -> int:
     oddities = ["blank", "crash", "endless loop", "missing", "truncated file"]
     kinds = ["right"] * 8 + ["mistakes"] * (CLASS_SIZE - 8 - len(oddities)) + oddities
     students = {f"sim{number:02d}": kind for number, kind in enumerate(kinds, 1)}
-    with open_gradebook(course) as db, db:
+    with open_gradebook(course) as db, transaction(db):
         for student, kind in students.items():
             save_person(db, Person(student, last_name=f"Simulated: {kind}"))
     for assignment in map(course.assignment, course.names()):

@@ -2,12 +2,13 @@
 
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 Files = Mapping[str, bytes]  # contents by relative path, with forward slashes
 
 _CLUTTER = {".ipynb_checkpoints", "__pycache__", "__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini", ".git"}
+_INSTALLED = {".venv", "venv", ".conda", "site-packages", "node_modules", ".mypy_cache", ".idea", ".vscode"}
 
 
 def is_clutter(name: str) -> bool:
@@ -15,7 +16,14 @@ def is_clutter(name: str) -> bool:
     return name in _CLUTTER or name.startswith("._")
 
 
-def walk(folder: Path, follow_links: bool = False) -> Iterator[tuple[str, Path]]:
+def is_installed(name: str) -> bool:
+    """Whether a folder holds libraries, or a tool's cache, rather than anything that a student wrote."""
+    return is_clutter(name) or name in _INSTALLED
+
+
+def walk(
+    folder: Path, follow_links: bool = False, leave_out: Callable[[str], bool] = is_clutter
+) -> Iterator[tuple[str, Path]]:
     """The regular files under `folder`, with their relative paths, in a fixed order.
 
     Links are passed over by default: a student's could point at the solutions.
@@ -24,7 +32,7 @@ def walk(folder: Path, follow_links: bool = False) -> Iterator[tuple[str, Path]]
     while waiting:
         prefix, current = waiting.pop()
         with os.scandir(current) as scan:
-            entries = sorted((e for e in scan if not is_clutter(e.name)), key=lambda e: e.name)
+            entries = sorted((e for e in scan if not leave_out(e.name)), key=lambda e: e.name)
         for entry in entries:
             if entry.is_dir(follow_symlinks=follow_links):
                 waiting.append((f"{prefix}{entry.name}/", Path(entry.path)))
@@ -34,7 +42,7 @@ def walk(folder: Path, follow_links: bool = False) -> Iterator[tuple[str, Path]]
 
 def write_file(path: Path, data: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name("._" + path.name)
+    draft = path.with_name(f"._{os.getpid()}_{path.name}"[:200])
     try:
         draft.write_bytes(data)
         draft.replace(path)

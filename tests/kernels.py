@@ -52,7 +52,7 @@ def in_a_kernel(notebooks, folder):
     return [ast.literal_eval("".join(output.text for output in notebook.cells[end].outputs)) for end in ends]
 
 
-def in_the_grader(pool, sources, lesson=(), setup=()):
+def in_the_grader(pool, sources, lesson=(), setup=(), deleted=()):
     """The notebook's summary. `lesson` holds the master's plots, and `setup` its set-up cells."""
     tags = {source: {"metadata": {"tags": ["skip-grading"]}} for source in lesson}
     given = [
@@ -64,7 +64,9 @@ def in_the_grader(pool, sources, lesson=(), setup=()):
         "solutions/a/hidden/test_a.py": CHECK.encode(),
     }
     assignment = Assignment("a", files, 0, replace(Limits(), cell_seconds=60), "en")
-    notebook = notebook_json(cell_json("code", source) for source in [*sources, SUMMARY])
+    notebook = notebook_json(
+        cell_json("code", source) for source in [*sources, SUMMARY] if source not in deleted
+    )
     result = pool.one(assignment, Job({"a.ipynb": json.dumps(notebook).encode()}))
     assert result.status == "graded", result
     message = result.marks[0].message

@@ -88,6 +88,21 @@ def test_a_function_where_a_number_is_due(grade):
     assert "wrong type: function, where numbers are due. Call the function" in said
 
 
+def test_an_error_derived_from_the_expected_one_passes(desk):
+    check = "def test_refuses(student):\n    assert_raises(ValueError, student.pair_mean, 2)"
+    hidden = "solutions/problem03/hidden/test_checks.py"
+    desk.append(hidden, f"from autograder.checks import assert_raises\n@pytest.mark.points(1)\n{check}")
+    desk.edit(
+        "solutions/problem03/problem03.ipynb",
+        "return (+1) * agree",
+        "return int('x') if agree > 1 else agree",
+    )
+    for student, error in {"ann": "np.linalg.LinAlgError", "bo": "KeyError"}.items():
+        desk.submit(student, solved(pair_mean(f"if agree > 1: raise {error}()\nreturn 2 * agree - 1")))
+    desk.run("grade")
+    assert desk.totals() == {"ann": 11, "bo": 10}
+
+
 def test_a_scalar_does_not_pass_for_a_uniform_table(grade):
     assert "wrong shape" in failures(grade(solved("def joint_table(agree): return agree / 2")))[0]
 
@@ -191,7 +206,7 @@ def test_a_bad_expected_value_is_the_checks_fault(expected):
 def test_the_other_helpers():
     def raising(name):
         failed = Failed("raised")
-        failed.error = name
+        failed.classes = name.split()
         raise failed
 
     assert [verdict(as_array, value, (1,)) for value in ([1], None, 1)] == [
@@ -199,6 +214,6 @@ def test_the_other_helpers():
         "is_none",
         "wrong_shape",
     ]
-    assert verdict(assert_raises, ValueError, raising, "ValueError") == "passed"
+    assert verdict(assert_raises, ValueError, raising, "LinAlgError ValueError") == "passed"
     assert verdict(assert_raises, ValueError, raising, "KeyError") == "raised"
     assert verdict(assert_raises, ValueError, abs, 1) == "did_not_raise"

@@ -50,6 +50,11 @@ def test_a_hang_or_crash_in_a_call_has_its_line(grade, line):
     assert f"(cell {FIRST}, line 3)" in failures(grade(solved(pair_mean(f"x = 1\n{line}"))))[0]
 
 
+def test_a_continued_magic_moves_no_line(grade):
+    cell = "%pip install numpy \\\n    scipy \\\n    tqdm\n" + pair_mean("return 2 * agre - 1")
+    assert f"(cell {FIRST}, line 5)" in failures(grade(solved(cell)))[0]
+
+
 def test_an_untouched_handout_is_asked_about_once(desk):
     desk.submit("ann", blank("problem11"), "problem11")
     desk.run("grade")

@@ -324,5 +324,5 @@ def test_a_gradebook_that_we_cannot_read_is_left_alone(desk):
         db.execute("PRAGMA user_version = 99")
     assert "newer spingrade" in desk.run("grade", status=1).err
     path = desk.write("gradebook.db", "not a database at all")
-    assert "Cannot use" in desk.run("grade", status=1).err
+    assert "is damaged" in desk.run("grade", status=1).err
     assert path.read_text() == "not a database at all"

@@ -51,6 +51,16 @@ HELD = {
     "uses the network": heads("import socket", "p_both_heads = 0.4 + socket.socket().proto"),
     "relies on a shell command": heads("lines = !echo 0.4", "p_both_heads = float(lines[0])"),
     "asks for input()": heads("p_both_heads = float(input())"),
+    "for input(), which": heads(
+        "while True:\n    try: p_both_heads = float(input()); break\n    except ValueError: pass"
+    ),
+    "input(), which nobody": heads(
+        "while True:\n    try: p_both_heads = float(input()); break\n    except: pass"
+    ),
+    "an array of one element as a number": heads("p_both_heads = float(np.array([[0.4]]))"),
+    "needs access that the sandbox refuses": heads(
+        "import os\nopen('a', 'w').write('0.4')\nos.symlink('a', 'b')\np_both_heads = float(open('b').read())"
+    ),
     "relies on Colab": heads("from google.colab import files", "p_both_heads = files.upload()"),
     "opens C:/Users/me/p.txt": heads("p_both_heads = float(open('C:/Users/me/p.txt').read())"),
     "opens P.TXT": {"a.ipynb": heads("p_both_heads = float(open('P.TXT').read())"), "p.txt": b"0.4"},
@@ -84,6 +94,10 @@ def test_another_assignments_notebook_is_no_zero(grade, content, name, change):
 OWN = {
     "a wrong answer": solved(WRONG),
     "a misspelt name": solved(pair_mean("return 2 * agre - 1")),
+    "a misspelt name under a fallback": solved(
+        "try:\n    from seabird import jit\nexcept ImportError:\n    jit = lambda f: f",
+        "@jit\n" + pair_mean("return 2 * agre - 1"),
+    ),
     "a misspelt module": solved("import nunpy", pair_mean("return nunpy.pi")),
     "a misspelt attribute": solved(pair_mean("return np.sqr(agree)")),
     "a syntax error": instead_of_pair_mean("def pair_mean(agree)\n    return 2 * agree - 1"),

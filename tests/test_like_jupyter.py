@@ -30,6 +30,12 @@ RIGHT = {
         "import os\nos.makedirs('a/c'); os.mkdir('b'); open('a/c/x', 'w').write('0.4')",
         "os.replace('a/c', 'b/c')\np_both_heads = float(open('b/c/x').read())",
     ],
+    "%timeit": ["v = [0.4, 0.1]\n%timeit v.sort()\np_both_heads = v[1]"],
+    "a draft behind a stop": ["p_both_heads = 0.4", "assert False, 'old'\np_both_heads = 0.25"],
+    "a deque": [
+        "import collections\nrows = joint_table",
+        "joint_table = lambda a: collections.deque(rows(a))\np_both_heads = 0.4",
+    ],
     "tqdm": ["from tqdm.auto import tqdm\nfor n in tqdm(range(5)):\n    p_both_heads = n / 10"],
     "its own source": [
         "import inspect\ndef f():\n    '0.4'",
@@ -71,10 +77,35 @@ def test_a_lessons_function_used_inside_a_magic(pool):
     assert (result.score, failures(result)) == (20, [])
 
 
+def test_many_small_writes_do_not_fill_the_disk(pool):
+    log = "with open('log', 'w', buffering=1) as log:\n    for n in range(200_000): log.write('.\\n')"
+    assert in_the_grader(pool, [log, "seen = {0: n}"]) == ["(0, 199999)"]
+
+
 def test_set_up_runs_once_and_in_its_place(pool):
     setup = ["import numpy as np\nrng = np.random.default_rng(0)\nseen = {}", "data = rng.integers(1000)"]
     cells = [setup[0], "seen['first'] = int(rng.integers(1000))", setup[1], "seen['data'] = int(data)"]
     assert in_the_grader(pool, cells, setup=setup) == ["('first', 850)", "('data', 636)"]
+
+
+@pytest.mark.parametrize(
+    "reader",
+    [
+        "import pandas\nseen[0] = len(pandas.DataFrame({'x': range(9)}).query('x < @edge'))",
+        "import __main__\nseen[0] = __main__.edge",
+        "from __main__ import edge as mine\nseen[0] = mine",
+    ],
+)
+def test_a_lessons_variable_that_is_read_by_name(pool, reader):
+    cells = ["seen, edge = {}, 1", "edge = 3", reader]
+    assert in_the_grader(pool, cells, lesson=cells[1:2]) == ["(0, 3)"]
+
+
+def test_restored_set_up_gives_the_same_random_numbers(pool):
+    cells = ["import numpy as np\nseen = {}", "np.random.seed(4)", "print(np.random.rand(7))"]
+    cells.append("seen[0] = np.random.rand()")
+    roles = {"lesson": cells[2:3], "setup": cells[:2]}
+    assert in_the_grader(pool, cells, deleted=cells[1:2], **roles) == in_the_grader(pool, cells, **roles)
 
 
 def test_a_raw_draft_that_binds_a_temporary_of_the_model_is_left_alone(desk):

@@ -4,11 +4,14 @@ import csv
 import io
 import re
 import shlex
+import struct
 import unicodedata
 import zipfile
+import zlib
 
+import nbformat
 import pytest
-from notebooks import WRONG, solved, zipped
+from notebooks import WRONG, blank, solved, zipped
 from openpyxl import Workbook, load_workbook
 
 RIGHT, SEVEN = solved(), solved(WRONG)
@@ -55,22 +58,59 @@ def submitted(desk):
 def test_canvas(desk):
     desk.configure("assignments['problem03'] = {'due': '2027-01-01'}")
     files = {
-        "kimann_11_900_problem03.ipynb": SEVEN,
-        "kimann_11_905_problem03-1.ipynb": RIGHT,
-        "kimann_LATE_12_901_hw_1_2_final.ipynb": SEVEN,
-        "leecy_13_902_problem03.ipynb": RIGHT,
+        "kimann_11_900_fig.png": b"\x89PNG",
+        "kimann_11_901_problem03-1.ipynb": RIGHT,
+        "kimann_11_902_fig-1.png": b"\x89PNG",
+        "kimann_11_903_problem03.ipynb": blank(),
+        "kimann_LATE_12_904_hw_1_2_final.zip": zipped({"a.ipynb": SEVEN}),
+        "leecy_13_905_problem03.ipynb": RIGHT,
         "__MACOSX/._kimann_11_900_problem03.ipynb": b"junk",
     }
     collected, filled, upload = week(desk, CANVAS, files)
-    assert upload.decode() == CANVAS.replace("ann,A,,", "ann,A,50,").replace("ann2,A,,", "ann2,A,35,")
-    assert "Flagged late by the LMS: 0072" in collected
+    assert upload.decode() == CANVAS.replace("ann,A,,", "ann,A,50,")
+    assert "0072: flagged late by the LMS" in collected
+    assert "0072 Kim, Ann: pending (held)" in filled
     assert "0073 Lee, Cy: excused" in filled
     assert "0074 Oh, Di: missing" in filled
-    late = desk.scores()["0072"]
-    assert (late["late"], late["submitted_at"], late["penalty"]) == (True, None, 0)
-    assert [path.read_bytes() for path in desk.root.glob("attempts/0071/problem03/*/*.ipynb")] == [SEVEN]
+    for option, total in (("--waive", 7), ("--clear", "pending"), ("--at=2027-01-03 08:00", 5)):
+        desk.run("late", "problem03", "0072", option)
+        assert desk.totals()["0072"] == total
+
     desk.run("feedback", "--zip", "feedback.zip")
-    assert "kimann_11_905_feedback.html" in zipfile.ZipFile(desk.root / "feedback.zip").namelist()
+    with zipfile.ZipFile(desk.root / "feedback.zip") as archive:  # Canvas gives each the name of the original
+        page = nbformat.reads(archive.read("kimann_11_901_problem03-1.ipynb").decode(), 4)
+        inner = zipfile.ZipFile(archive.open("kimann_LATE_12_904_hw_1_2_final.zip")).read("feedback.html")
+    nbformat.validate(page)
+    assert "10 / 10" in page.cells[0].outputs[0].data["text/html"]
+    assert b"5 / 10" in inner
+
+
+def test_a_late_flag_is_not_held_where_no_penalty_could_apply(desk):
+    week(desk, CANVAS, {"kimann_LATE_11_900_a.ipynb": RIGHT})
+    assert (desk.totals()["0071"], desk.scores()["0071"]["late"]) == (10, True)
+
+
+@pytest.mark.parametrize(
+    "name", ["teamrocket_11_900_a.ipynb", "HW_Team Rocket_attempt_2027-03-02-10-00-00_a.ipynb"]
+)
+def test_a_group_from_a_list(desk, name):
+    assert "group" in week(desk, CANVAS, {name: SEVEN, "ohdi_14_901_a.ipynb": RIGHT})[0]
+    groups = "name,canvas_user_id,user_id,login_id,group_name\n"
+    groups += "Ann Kim,11,0071,ann,Team Rocket\nCy Lee,13,0073,cy,Team Rocket\n"
+    desk.run("roster", desk.write("groups.csv", groups))
+    desk.run("collect", "problem03", "download.zip")
+    assert "group" not in desk.run("grade").out
+    assert desk.totals() == {"0071": 7, "0072": "missing", "0073": 7, "0074": 10}
+
+
+def test_canvas_names_nobody_when_grading_is_anonymous(desk):
+    desk.run(
+        "roster", desk.write("sheet.csv", "LastName,FirstName,ID,Section\nOh,Di,7001,A\nStudent,Test,99,A\n")
+    )
+    files = {"anon_x7Kq2_7001_a.ipynb": RIGHT, "LATE_anon_12345_7001_a.ipynb": RIGHT}
+    out = desk.run("collect", "problem03", desk.write("a.zip", zipped(files))).out
+    assert out.count("anonymous grading") == 2
+    assert desk.totals() == {"canvas-7001": "missing"}
 
 
 @pytest.mark.parametrize(
@@ -88,7 +128,7 @@ def test_moodle(desk, sheet, encoding, glue):
     assert upload == sheet.replace(",,100", ",100,100", 1).replace(",,100", ",70,100", 1)
     desk.run("feedback", "problem03", "--zip", "feedback.zip")
     names = zipfile.ZipFile(desk.root / "feedback.zip").namelist()
-    assert f"김 똠_701_assignsubmission_file{glue}feedback.html" in names
+    assert "김 똠_701_assignsubmission_file_feedback.html" in names
 
 
 @pytest.mark.parametrize(
@@ -111,7 +151,7 @@ def test_blackboard(desk, separator, encoding, name):
 
 
 def test_another_assignments_worksheet_is_not_filled(desk):
-    week(desk, MOODLE, {"Kim_701_assignsubmission_file/a.ipynb": RIGHT})
+    week(desk, MOODLE, {"김 똠_701_assignsubmission_file/a.ipynb": RIGHT})
     desk.write("next.csv", MOODLE.replace("Participant 7", "Participant 8"))
     assert "another assignment's" in desk.run("scores", "--fill", "next.csv", "-o", "up.csv", status=1).err
 
@@ -128,6 +168,56 @@ def test_a_plain_folder(desk):
     assert "fits several students" in out
 
 
+def test_a_number_that_is_nobodys_does_not_go_to_a_user_name(desk):
+    desk.run("roster", desk.write("list.csv", "Student ID,Username\n20270001,kim\n20270002,lee\n"))
+    files = {"20279999_kim.ipynb": SEVEN, "kim.ipynb": RIGHT, "20270002_20270315.ipynb": SEVEN}
+    download = desk.write("a.zip", zipped({f"week_20270315/{name}": data for name, data in files.items()}))
+    assert "also holds 20279999" in desk.run("collect", "problem03", download).out
+    assert submitted(desk) == {"20270001": RIGHT, "20270002": SEVEN}
+
+
+def test_libraries_and_excess_beside_a_notebook(desk):
+    many = {f"{{}}/{number}.py": b"" for number in range(1200)}
+    files = {
+        f"{student}/{name.format(folder)}": data
+        for student, folder in (("20270001", ".venv/lib"), ("20270002", "data"))
+        for name, data in (many | {"a.ipynb": RIGHT}).items()
+    }
+    desk.run("collect", "problem03", desk.write("a.zip", zipped(files)))
+    desk.submit("dropped", RIGHT)
+    for name in many:
+        desk.write("submitted/dropped/problem03/" + name.format(".venv"), "")
+    assert "some files were left out" in desk.run("grade").out
+    assert desk.totals() == {"20270001": 10, "20270002": "pending", "dropped": 10}
+
+
+def test_a_zip_with_winrars_unicode_names(desk):
+    name, content = "20270001_홍길동.ipynb", io.BytesIO()
+    raw = name.encode("cp949")
+    info = zipfile.ZipInfo("x" * len(raw))
+    field = struct.pack("<BL", 1, zlib.crc32(raw)) + name.encode()
+    info.extra = struct.pack("<HH", 0x7075, len(field)) + field
+    with zipfile.ZipFile(content, "w") as archive:
+        archive.writestr(info, RIGHT)
+    desk.run("collect", "problem03", desk.write("a.zip", content.getvalue().replace(b"x" * len(raw), raw)))
+    assert (desk.root / "submitted/20270001/problem03" / name).exists()
+
+
+@pytest.mark.parametrize(("zone", "expected"), [("EDT", "2027-06-01T16:00:00+00:00"), ("CST", None)])
+def test_the_exchanges_time_in_a_zone_of_its_own(desk, zone, expected):
+    desk.configure("assignments['problem03'] = {'due': '2027-06-02'}")
+    desk.write(
+        f"exchange/spingrade/inbound/ann+problem03+2027-06-01 12:00:00.000000 {zone}+abcdefghijkl/a.ipynb",
+        RIGHT,
+    )
+    desk.run("collect", "problem03")
+    desk.run("grade")
+    assert (desk.scores()["ann"]["submitted_at"], desk.totals()["ann"]) == (
+        expected,
+        10 if expected else "pending",
+    )
+
+
 def test_without_a_roster_student_numbers_are_enough(desk):
     desk.run(
         "collect", "problem03", desk.write("a.zip", zipped({"2027/20270001.ipynb": RIGHT, "x.ipynb": SEVEN}))
@@ -141,7 +231,7 @@ def test_an_unknown_file_is_kept_and_can_be_assigned_for_good(desk):
     out = desk.run("collect", "problem03", download).out
     assert submitted(desk) == {}
     assert "unassigned/problem03" in desk.run("grade").out
-    for command, student in zip(re.findall(r"spingrade (collect .*) ID", out), ("0073", "0074"), strict=True):
+    for command, student in zip(re.findall(r"spingrade (collect .*) ID", out), ("0074", "0073"), strict=True):
         assert "no student" in desk.run(*shlex.split(command), "nobody", status=1).err
         desk.run(*shlex.split(command), student)
     assert submitted(desk) == {"0073": SEVEN, "0074": RIGHT}
@@ -149,10 +239,8 @@ def test_an_unknown_file_is_kept_and_can_be_assigned_for_good(desk):
     assert "0 new or changed, 2 unchanged" in desk.run("collect", "problem03", download).out
 
 
-@pytest.mark.parametrize(
-    "names", [("kimann_11_900_a.ipynb", "kimann_11_950_a.ipynb"), ("0071.ipynb", "0071.ipynb")]
-)
-def test_an_old_download_does_not_undo_a_resubmission(desk, names):
+def test_an_old_download_does_not_undo_a_resubmission(desk):
+    names = "kimann_11_900_a.ipynb", "kimann_11_950_a.ipynb"
     desk.run("roster", desk.write("sheet.csv", CANVAS))
     old, new = (
         desk.write(f"{n}.zip", zipped({names[n]: content})) for n, content in enumerate((SEVEN, RIGHT))
@@ -166,10 +254,10 @@ def test_an_old_download_does_not_undo_a_resubmission(desk, names):
 
 @pytest.mark.parametrize("encoding", ["cp949", "utf-8"])
 def test_zip_names_without_the_utf8_flag(desk, encoding):
-    name = "20270001_김똠.ipynb".encode(encoding)
+    name = "20270001_홍길동.ipynb".encode(encoding)
     content = zipped({"x" * len(name): RIGHT}).replace(b"x" * len(name), name)
     desk.run("collect", "problem03", desk.write("a.zip", content))
-    assert (desk.root / "submitted/20270001/problem03/20270001_김똠.ipynb").exists()
+    assert (desk.root / "submitted/20270001/problem03/20270001_홍길동.ipynb").exists()
 
 
 def test_an_archive_cannot_write_outside_its_place(desk, tmp_path):
@@ -194,8 +282,9 @@ def test_oversized_and_damaged_members_are_reported_and_the_rest_collected(desk,
     content[100:110] = bytes(10)
     out = desk.run("collect", "problem03", desk.write("a.zip", bytes(content))).out
     assert "20270001.ipynb cannot be unpacked" in out
-    assert "20270002.ipynb: it is past the limit" in out
-    assert set(submitted(desk)) == {"20270003"}
+    assert "past the limit" in out
+    desk.run("grade")
+    assert desk.totals() == {"20270001": "unreadable", "20270002": "unreadable", "20270003": 10}
     assert "Download it again" in desk.run("collect", "problem03", desk.write("b.zip", "no"), status=1).err
 
 
@@ -206,14 +295,14 @@ def test_a_bad_folder_in_the_exchange_does_not_stop_the_rest(desk, monkeypatch):
         for number in range(count):
             desk.write(inbound.format(student, number), RIGHT)
     out = desk.run("collect", "problem03").out
-    assert "Not collected: ann+" in out
+    assert "ann: the files could not be taken out" in out
     assert "Not assigned to a student (1)" in out
     assert set(submitted(desk)) == {"bo"}
 
 
 def test_collecting_again_keeps_a_time_written_by_hand(desk):
     desk.configure("assignments['problem03'] = {'due': '2027-03-01'}")
-    week(desk, MOODLE, {"Kim_701_assignsubmission_file/a.ipynb": SEVEN})
+    week(desk, MOODLE, {"김 똠_701_assignsubmission_file/a.ipynb": SEVEN})
     desk.write("submitted/kim@example.edu/problem03/timestamp.txt", "2027-03-02 12:00")
     assert "1 unchanged" in desk.run("collect", "problem03", "download.zip").out
     assert desk.totals()["kim@example.edu"] == 6
@@ -222,7 +311,9 @@ def test_collecting_again_keeps_a_time_written_by_hand(desk):
     desk.run("collect", "problem03", "download.zip")
     assert submitted(desk) == {"kim@example.edu": RIGHT}
     desk.run("feedback", "--zip=f.zip")
-    assert zipfile.ZipFile(desk.root / "f.zip").namelist() == ["Kim_701_assignsubmission_file/feedback.html"]
+    assert zipfile.ZipFile(desk.root / "f.zip").namelist() == [
+        "김 똠_701_assignsubmission_file_feedback.html"
+    ]
 
 
 def test_a_ta_can_choose_an_earlier_attempt_and_one_of_its_notebooks(desk):

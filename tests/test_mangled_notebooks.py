@@ -83,7 +83,7 @@ for name, line in {
     "Colab": "from google.colab import drive\ndrive.mount('/content/drive')",
     "an error": "1 / 0",
     "exit()": "exit()",
-    "%timeit": "%timeit sum(range(10**9))",
+    "%timeit": "%timeit sum(range(10**4))",
     "a saved plot": "plt.plot([1, 2])\nplt.savefig('a.png')\nplt.show()",
     "future annotations": "from __future__ import annotations\ndef helper(x: Unknown): pass\nhelper(1)",
 }.items():

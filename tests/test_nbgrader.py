@@ -106,4 +106,20 @@ def test_nbgraders_gradebook_agrees_and_its_manual_work_survives(desk):
     with Gradebook(url, "spingrade") as book:
         assert book.find_submission("problem03", "ann").score == 8.5
         book.remove_submission("problem03", "ann")
-    assert desk.totals() == {"ann": "pending"}
+    assert desk.totals() == {"ann": 7.5}  # its tables are only a copy, which `grade` makes again
+    desk.run("grade")
+    with Gradebook(url, "spingrade") as book:
+        assert book.find_submission("problem03", "ann").score == 8.5
+
+
+def test_the_options_of_nbgraders_collect_are_honoured_or_refused(desk):
+    desk.configure("assignments['problem03'] = {'due': '2027-03-01'}")
+    for student, day, content in (("ann", 1, solved(WRONG)), ("ann", 2, solved()), ("bo", 1, solved())):
+        folder = f"{student}+problem03+2027-03-0{day} 12:00:00.000000 UTC+abcdefghijkl"
+        desk.write(f"exchange/spingrade/inbound/{folder}/a.ipynb", content)
+    assert "leave out --db" in nbgrader(
+        desk.root, "collect", "problem03", "--db=sqlite:///x.db", succeeds=False
+    )
+    nbgrader(desk.root, "collect", "problem03", "--student=ann", "--before-duedate")
+    desk.run("grade")
+    assert desk.totals() == {"ann": 7}

@@ -65,7 +65,7 @@ def test_feedback(graded):
     pages = {path.parts[-3]: path for path in graded.root.glob("feedback/*/problem03/*.html")}
     assert sorted(pages) == ["007", "008", "009", "010", "011"]
     late = text_of(pages["007"])
-    for part in ("4 / 10", "5 points before the late penalty of 1", "leaves out the band", "return agree"):
+    for part in ("4 / 10", "was 5 before the late penalty of 1", "leaves out the band", "return agree"):
         assert part in late
     for secret in ("0.4 ", "0.15", "2 * agree", "(-1) * (1 - agree)", "assert_close", "source_core"):
         assert secret not in late.partition("What you wrote")[0]

@@ -41,6 +41,8 @@ SAVED = {
     "both languages": LIST.replace("학번,이름", "학번 (Student No.),이름 (Name)").encode(),
     "numbers kept as text": LIST.replace("00123", '="00123"').replace("20270003", "'20270003").encode(),
     "formatted but empty cells": (LIST.replace("\n", "," * 3000 + "\n") + ",\n" * 210_000).encode(),
+    "a space after each comma": LIST.replace(",", ", ").replace(",  Jr", ", Jr").encode(),
+    "a total with its figure": (LIST + "Total,3,\n").encode(),
     "a line break in a name": LIST.replace("Park, Jr", "Park,\nJr").encode(),
     "xlsx": workbook(),
 }
@@ -54,14 +56,20 @@ def test_every_way_of_saving_gives_the_same_class(desk, form):
 
 @pytest.mark.parametrize(
     ("name", "encoding"),
-    [(name, "cp1252") for name in ("José Müller", "Ángel Núñez", "Zoë", "Søren Ærø", "O’Brien")]
-    + [
-        (name, code) for name in ("김똠", "홍길동", "이수", "남궁민수", "최한") for code in ("cp949", "utf-8")
-    ],
+    [(name, "cp1252") for name in ("José Müller", "Åsa", "Inês", "Zoë", "Søren Ærø", "O’Brien")]
+    + [("Ömer Güçlü", "utf-8"), ("김똠", "utf-8")]
+    + [(name, code) for name in ("홍길동", "이수", "남궁민수", "최한") for code in ("cp949", "utf-8")],
 )
 def test_one_name_is_enough_to_tell_the_encoding(desk, name, encoding):
     desk.run("roster", desk.write("list.csv", f"Student ID,Name\r\n20270001,{name}\r\n".encode(encoding)))
     assert names(desk) == {"20270001": name}
+
+
+def test_a_key_that_was_given_wrongly_is_mended_by_the_right_list(desk):
+    for first, second in (("a", "b"), ("b", "a")):
+        desk.run("roster", desk.write("list.csv", f"Student ID,Email\n1,{first}@x.org\n2,{second}@x.org\n"))
+    desk.run("override", "problem03", "a@x.org", 5, "--reason=paper")
+    assert desk.totals() == {"1": "missing", "2": 5}
 
 
 def test_importing_again_updates_and_removes_nobody(desk):

@@ -53,7 +53,7 @@ class Failed(BaseException):
     def __init__(self, kind: str, seen: WrongValue | None = None, **details: object) -> None:
         self.message = Message(kind, {"name": trace.get().last_name, **details})
         self.seen = seen
-        self.error = ""  # the class of what their code raised, as it named it
+        self.classes: list[str] = []  # of what their code raised, by name
         self.missing = ""  # the name that their code lacked
         self.withheld = False  # the message leaves out text that might repeat the graded inputs
 
@@ -173,11 +173,11 @@ def _plain(value: object) -> object:
 
 
 def assert_raises(error: type[BaseException], function: Callable[..., object], *arguments: object) -> None:
-    """Fail unless the student's function raises an error of exactly this type."""
+    """Fail unless the student's function raises an error of this type, or of one derived from it."""
     try:
         function(*arguments)
     except Failed as failed:
-        if failed.error != error.__name__:
+        if error.__name__ not in failed.classes:
             raise
     else:
         raise Failed("did_not_raise", error=error.__name__)

@@ -136,7 +136,10 @@ class Execution:
             error = Message("stub", place)
         if error and statement.syntax_error:
             incidents += (("syntax", parse(step.source).code),)
-        trouble = Trouble(position, error, incidents) if error or incidents else None
+        if reply.ended and "input" in statement.uses:  # what it had noted went with the process
+            incidents += (("input", ""),)
+        is_typo = self.tracer.is_typo(reply.missing) and not incidents
+        trouble = Trouble(position, error, incidents, is_typo) if error or incidents else None
         self.tracer.record(statement, trouble, reply.missing)
 
     def _placeholders(self, step: Step) -> list[str]:

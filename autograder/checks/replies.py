@@ -25,6 +25,7 @@ class Reply:
     incidents: tuple[Incident, ...] = ()
     builtin: str = ""  # the nearest built-in class of what was raised
     missing: str = ""  # the name in a NameError
+    classes: str = ""  # of what was raised
     ended: bool = False  # the process is gone
 
 
@@ -54,14 +55,20 @@ def ask(
                 case "undefined" | "function" | "not_function" | "too_large", _:
                     if kind != "function" or request[0] == "get":
                         return replace(reply, error=Message(kind))
-                case "raised", (str(error), str(builtin), str(text), str(stack), str(missing)):
+                case "raised", (str(error), str(builtin), str(text), str(stack), str(missing), str(classes)):
                     details = {
                         "error": printable(error, 60),
                         "text": cleaned(text, 200),
                         **_place(stack, cells),
                     }
                     builtin = builtin if builtin in _BUILTIN_ERRORS else "Exception"
-                    return replace(reply, error=Message("raised", details), builtin=builtin, missing=missing)
+                    return replace(
+                        reply,
+                        error=Message("raised", details),
+                        builtin=builtin,
+                        missing=missing,
+                        classes=classes,
+                    )
     process.close()
     return Reply(error=Message("garbled"), ended=True)
 

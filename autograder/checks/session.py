@@ -99,6 +99,6 @@ class Session:
         if withheld:
             details |= {"error": reply.builtin, "text": ""}
         failed = Failed(kind, None, **details)
-        failed.error, failed.withheld = error.details.get("error", ""), withheld
+        failed.classes, failed.withheld = reply.classes.split(), withheld
         failed.missing = name if kind == "undefined" else reply.missing
         return failed

@@ -18,7 +18,11 @@ from .assignment import Assignment
 from .deadlines import parse_moment, parse_zone
 from .settings import Settings, is_plain_name
 
-CONFIG = "course_config.py"
+CONFIG, GRADEBOOK = "course_config.py", "gradebook.db"
+_OWN = (
+    *(CONFIG, GRADEBOOK, "nbgrader_config.py", ".gitignore", ".git", ".locks", "solutions", "source_core"),
+    *("assignments", "submitted", "attempts", "unassigned", "autograded", "backups"),
+)
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,9 @@ class Course:
             for inside, path in walk(folder, follow_links=True)
             if not any(part[0] == "." or part[-1] == "~" for part in inside.split("/"))  # editors' own files
         }
-        return Assignment(name, files, self.settings.seed, self.settings.limits, self.settings.language)
+        return Assignment(
+            name, files, self.settings.seed, self.settings.limits_for(name), self.settings.language
+        )
 
     def students(self) -> list[str]:
         """Those with a folder in submitted/."""
@@ -81,17 +87,31 @@ class Course:
         return self.root / Path(self.settings.exchange).expanduser()
 
     @contextmanager
-    def lock(self) -> Iterator[None]:
-        """Let one command change the course at a time. The kernel drops the lock if its holder dies."""
-        import fcntl
+    def lock(self, job: str) -> Iterator[None]:
+        """Let one command at a time do this job. The kernel drops the lock if its holder dies."""
+        from filelock import FileLock, Timeout
 
-        with open(self.root / ".spingrade.lock", "a") as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                print("Waiting for another spingrade command in this course to finish...", file=sys.stderr)
-                fcntl.flock(file, fcntl.LOCK_EX)
+        lock = FileLock(self.root / ".locks" / job)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            print(f"Waiting for another command in this course to finish {job}...", file=sys.stderr)
+            lock.acquire()
+        try:
             yield
+        finally:
+            lock.release()
+
+    def output(self, path: Path) -> Path:
+        """A file that the user asked for, unless writing it would damage the course."""
+        target = path.resolve()
+        own = [self.exchange, *(self.root / name for name in _OWN)]
+        beside = target.parent == self.root and target.name.startswith(GRADEBOOK)
+        if beside or any(target.is_relative_to(each.resolve()) for each in own):
+            raise Refusal(
+                f"{path} is among the course's own files, which no output may replace. Choose another name."
+            )
+        return path
 
 
 def selects(pattern: str, student: str) -> bool:
@@ -119,8 +139,19 @@ def _read_settings(path: Path) -> Settings:
         for name, value in namespace.items()
         if not (name.startswith("_") or callable(value) or isinstance(value, types.ModuleType))
     }
+    settings = _validated(given)
+    for name, schedule in settings.assignments.items():
+        if schedule.late or schedule.limits:
+            own = _validated({"late": schedule.late, "limits": schedule.limits}, f"assignments.{name}.")
+            schedule.late.update({key: getattr(own.late, key) for key in schedule.late})
+            schedule.limits.update({key: getattr(own.limits, key) for key in schedule.limits})
+    _check_dates(settings)
+    return settings
+
+
+def _validated(given: dict[str, object], within: str = "") -> Settings:
     try:
-        settings = TypeAdapter(Settings).validate_python(given)
+        return TypeAdapter(Settings).validate_python(given)
     except ValidationError as invalid:
         problem = invalid.errors()[0]
         setting = ".".join(str(part) for part in problem["loc"] if part != "[key]")
@@ -128,9 +159,7 @@ def _read_settings(path: Path) -> Settings:
         if problem["type"] == "unexpected_keyword_argument":
             close = difflib.get_close_matches(setting.lower(), [f.name for f in fields(Settings)], 1)
             advice = "there is no such setting" + (f"; did you mean {close[0]}?" if close else "")
-        raise Refusal(f"{CONFIG}: {setting}: {advice}") from None
-    _check_dates(settings)
-    return settings
+        raise Refusal(f"{CONFIG}: {within}{setting}: {advice}") from None
 
 
 def _check_dates(settings: Settings) -> None:

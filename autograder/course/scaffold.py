@@ -2,6 +2,7 @@
 
 import re
 import secrets
+from datetime import datetime
 from pathlib import Path
 
 from ..errors import Refusal
@@ -17,11 +18,21 @@ _PRIVATE = (
     "feedback/",
     "exchange/",
     "gradebook.db*",
+    "backups/",
 )
 
 
 def _read(folder: Path, prefix: str = "") -> dict[str, bytes]:
     return {prefix + name: path.read_bytes() for name, path in walk(folder)}
+
+
+def _local_zone() -> str:
+    from tzlocal import get_localzone_name
+
+    try:
+        return get_localzone_name() or "UTC"
+    except (KeyError, ValueError):  # TZ holds a rule rather than a name, so only today's offset is known
+        return f"{datetime.now().astimezone():%z}"
 
 
 def create_course(root: Path, language: str) -> Course:
@@ -32,16 +43,15 @@ def create_course(root: Path, language: str) -> Course:
         _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parent
     )  # wheel, or checkout
     config = (shipped / CONFIG).read_text(encoding="utf-8")
-    for setting, value in (("language", f'"{language}"'), ("seed", secrets.randbits(128))):
+    chosen = {"language": f'"{language}"', "seed": secrets.randbits(128), "timezone": f'"{_local_zone()}"'}
+    for setting, value in chosen.items():
         config = re.sub(rf"^{setting} = .*", f"{setting} = {value}", config, flags=re.MULTILINE)
     files = _read(shipped / "solutions", "solutions/") | _read(
         _PACKAGE.parent / "source_core", "source_core/"
     )
     files["nbgrader_config.py"] = (shipped / "nbgrader_config.py").read_bytes()
     if not (root / ".gitignore").exists():
-        files[".gitignore"] = "\n".join(
-            [*_PRIVATE, "report.html", ".spingrade.lock", "__pycache__/", ""]
-        ).encode()
+        files[".gitignore"] = "\n".join([*_PRIVATE, "report.html", ".locks/", "__pycache__/", ""]).encode()
     write_files(root, files | {CONFIG: config.encode()})
     return Course.open(root)
 

@@ -1,7 +1,7 @@
 """The settings that course_config.py may hold, with their defaults and bounds."""
 
-from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, Literal
 
 from annotated_types import Ge, Gt, Le, Predicate
 
@@ -32,6 +32,8 @@ class Schedule:
 
     due: object = None
     extensions: dict[str, object] = field(default_factory=dict)
+    late: dict[str, Any] = field(default_factory=dict)  # where these differ from the course's
+    limits: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -46,3 +48,12 @@ class Settings:
     late: LatePolicy = LatePolicy()
     limits: Limits = Limits()
     exchange: str = "exchange"
+
+    def schedule(self, assignment: str) -> Schedule:
+        return self.assignments.get(assignment) or Schedule()
+
+    def late_for(self, assignment: str) -> LatePolicy:
+        return replace(self.late, **self.schedule(assignment).late)
+
+    def limits_for(self, assignment: str) -> Limits:
+        return replace(self.limits, **self.schedule(assignment).limits)

@@ -6,9 +6,12 @@ from datetime import UTC, datetime, tzinfo
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from typing import Literal
+
+from pydantic import TypeAdapter, ValidationError
 
 from ..messages import Message, printable
-from ..storage import Files, walk
+from ..storage import Files, is_installed, walk
 from .assignment import digest
 from .deadlines import parse_moment
 from .folder import Course
@@ -27,6 +30,26 @@ class Receipt:
     prefix: str = ""  # how the LMS began the names of this student's files
     late: bool = False  # the LMS's own flag
     order: int | None = None  # larger for a later attempt from the same source
+    attachment: str = ""  # the file to which the LMS ties feedback
+    sender: str = ""  # the LMS's own key for whoever handed it in
+    group: str = ""
+    shared: bool = False  # other students have the same work
+    participant: str = ""  # their row in this assignment's worksheet
+    listed: str = ""  # the time in that row when this was collected
+    unlisted: int = 0  # worksheets up to this one are older than this attempt
+    problem: str = ""  # why its files could not be taken out of the download
+    doubt: Literal["", "held_trimmed", "held_download"] = ""
+
+    @property
+    def lacks_teammates(self) -> bool:
+        """Whether it seems to be a group's, of which no list names the members."""
+        return bool(self.group) and not (self.shared or self.participant)
+
+    def stored(self) -> bytes:
+        return json.dumps({key: value for key, value in vars(self).items() if value}).encode()
+
+
+_RECEIPTS = TypeAdapter(Receipt)
 
 
 @dataclass(frozen=True)
@@ -41,6 +64,8 @@ class Submission:
         """Read a folder, or a single file in its place."""
         try:
             paths = {folder.name: folder} if folder.is_file() else dict(islice(walk(folder), MAX_FILES + 1))
+            if len(paths) > MAX_FILES:
+                paths = dict(islice(walk(folder, leave_out=is_installed), MAX_FILES + 1))
             if len(paths) > MAX_FILES or sum(path.stat().st_size for path in paths.values()) > MAX_BYTES:
                 limits = {"limit": MAX_BYTES // 10**6, "files": MAX_FILES}
                 return cls(refused=Message("too_big", limits), digest="too_big")
@@ -50,22 +75,33 @@ class Submission:
             return cls(
                 refused=Message("cannot_open", {"file": name, "text": error.strerror}), digest="unopened"
             )
-        bookkeeping = {name: files.pop(name) for name in BOOKKEEPING if name in files}
-        return cls(files, bookkeeping, digest=digest(files))
+        return cls.of(files)
+
+    @classmethod
+    def of(cls, everything: Files) -> "Submission":
+        files = {name: data for name, data in everything.items() if name not in BOOKKEEPING}
+        found = cls(files, {n: everything[n] for n in BOOKKEEPING if n in everything}, digest=digest(files))
+        if not files and (problem := found.receipt.problem):
+            return replace(found, refused=Message("not_collected", {"text": problem}))
+        return found
 
     @cached_property
     def receipt(self) -> Receipt:
         try:
-            data = json.loads(self.bookkeeping.get(RECEIPT, b"{}"))
-            order = None if data["order"] is None else int(data["order"])
-            return Receipt(str(data["source"]), str(data["prefix"]), bool(data["late"]), order)
-        except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
+            return _RECEIPTS.validate_json(self.bookkeeping.get(RECEIPT, b"{}"))
+        except ValidationError:
             return Receipt()
 
+    def with_receipt(self, receipt: Receipt) -> "Submission":
+        return replace(self, bookkeeping={**self.bookkeeping, RECEIPT: receipt.stored()})
+
+    @property
+    def stamp(self) -> str:
+        return self.bookkeeping.get(TIMESTAMP, b"")[:200].decode("utf-8-sig", errors="replace").strip()
+
     def time(self, zone: tzinfo) -> datetime | None:
-        """When it was submitted, if known. Raises ValueError if timestamp.txt makes no sense."""
-        text = self.bookkeeping.get(TIMESTAMP, b"").decode("utf-8-sig", errors="replace").strip()
-        return parse_moment(text, zone) if text else None
+        """The time in timestamp.txt, if there is one. Raises ValueError if it makes no sense."""
+        return parse_moment(self.stamp, zone) if self.stamp else None
 
 
 def survey(course: Course, assignment: str) -> dict[str, Submission]:

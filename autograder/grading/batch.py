@@ -9,12 +9,16 @@ from ..course.assignment import Assignment
 from ..course.deadlines import due_date
 from ..course.folder import Course, selects
 from ..course.results import Job
+from ..course.rubric import Item
 from ..course.submission import TIMESTAMP, Submission, format_timestamp, survey
-from ..record import scores
-from ..record.database import Database, open_gradebook
-from ..record.scores import Stored
-from ..record.standing import Ledger, Standing
+from ..record import mirror
+from ..record.database import open_gradebook
+from ..record.events import Database, transaction
+from ..record.history import ENGINE, History, Stored, add_result, is_on_record, noticed, result_of
+from ..record.listings import worksheets
+from ..record.standing import Ledger, Standing, lines_of
 from ..record.structure import stored_rubric, sync
+from ..record.students import Directory, Person, save_person
 from ..storage import write_file
 from .pool import Pool
 
@@ -28,6 +32,12 @@ class Summary:
     graded: dict[str, int] = field(default_factory=dict)  # how many submissions were run, by assignment
     moved: list[tuple[str, str, float, float]] = field(default_factory=list)  # assignment, student, old, new
     standings: list[Standing] = field(default_factory=list)
+    strangers: dict[str, list[str]] = field(default_factory=dict)  # extensions for unknown students
+
+    @property
+    def outdated(self) -> list[Standing]:
+        """Those whose results come from an older engine."""
+        return [s for s in self.standings if s.stored and s.stored.engine < ENGINE]
 
     @property
     def failed(self) -> bool:
@@ -45,7 +55,7 @@ class Batch:
 
     def grade(self, names: Sequence[str] = ()) -> Summary:
         summary = Summary()
-        with self.course.lock(), open_gradebook(self.course) as db:
+        with self.course.lock("grading"), open_gradebook(self.course) as db:
             for assignment in map(self.course.assignment, self.course.names(names)):
                 if submissions := survey(self.course, assignment.name):
                     self._grade_assignment(db, assignment, submissions, summary)
@@ -54,35 +64,56 @@ class Batch:
     def _grade_assignment(
         self, db: Database, assignment: Assignment, submissions: dict[str, Submission], summary: Summary
     ) -> None:
-        name, before = assignment.name, Ledger(self.course, db, assignment)
-        wanted = [s for s in submissions if selects(self.students, s)]
-        # A release may have rebuilt the gradebook's cells for a version that has since been undone.
-        everyone = self.force or stored_rubric(db, name)[0] != assignment.fingerprint
-        due = [s for s in wanted if everyone or not self._is_done(before, assignment, s, submissions[s])]
-        self._record_all(db, assignment, self._results(assignment, due, submissions))
+        name, before = assignment.name, self._ledger(db, assignment)
+        known_for, rubric = stored_rubric(db, name)
+        # A release may have rebuilt nbgrader's cells for a version that has since been undone.
+        copied = mirror.copies(db, name) if known_for == assignment.fingerprint and not self.force else {}
+        due = [
+            student
+            for student, submission in submissions.items()
+            if selects(self.students, student)
+            and not (student in copied and self._is_done(before, assignment, rubric, student, submission))
+        ]
+        with transaction(db):
+            for student, submission in submissions.items():
+                if not is_on_record(
+                    before.histories[student], submission
+                ):  # or `collect` has just replaced it
+                    noticed(db, name, student, Submission.read(self.course.submitted(student, name)))
+        self._record_all(db, assignment, before, self._results(assignment, due, submissions))
 
-        after = Ledger(self.course, db, assignment) if due else before
+        after = self._ledger(db, assignment) if due else before
         known_for, rubric = stored_rubric(db, name)
         standings = after.standings(rubric if known_for == assignment.fingerprint else (), submissions)
-        with db:
-            lateness = ((s.person.id, s.submitted, s.due, s.penalty) for s in standings)
-            scores.set_lateness(db, name, due_date(self.course.settings, name), lateness)
+        with transaction(db):
+            mirror.copy_times(db, name, due_date(self.course.settings, name), standings)
         for standing in standings:
             self._copy_timestamp(standing)
-        old, new = before.last_totals(), after.last_totals()
-        summary.graded[name] = len(due)
-        summary.moved += [
-            (name, s, old[s], new[s]) for s in due if s in old and s in new and old[s] != new[s]
-        ]
+        for student in due:
+            old, new = (_total(db, ledger.histories[student]) for ledger in (before, after))
+            if old is not None and new is not None and old != new:
+                summary.moved.append((name, student, old, new))
+        summary.graded[name], summary.strangers[name] = len(due), after.clock.strangers
         summary.standings += standings
 
-    def _is_done(self, ledger: Ledger, assignment: Assignment, student: str, submission: Submission) -> bool:
-        # Held work runs again each time, since what it lacked may have been installed.
-        if not ledger.is_current(student, submission) or ledger.is_held(student):
+    def _ledger(self, db: Database, assignment: Assignment) -> Ledger:
+        with transaction(db, writing=False):
+            return Ledger(self.course, db, assignment, Directory(self.course, db), worksheets(db))
+
+    def _is_done(
+        self,
+        ledger: Ledger,
+        assignment: Assignment,
+        rubric: Sequence[Item],
+        student: str,
+        submission: Submission,
+    ) -> bool:
+        stored, history = ledger.current(student, submission), ledger.histories[student]
+        if not stored or stored.result.status == "grader_error" or stored.confined < self.confined:
             return False
-        stored = ledger.results[student]
-        trusted = stored.result.status != "grader_error" and stored.confined >= self.confined
-        return trusted and self._review_path(assignment, student).exists()
+        # Held work runs again each time, since what it lacked may have been installed.
+        held = not history.override and any(line.hold for line in lines_of(rubric, stored, history))
+        return not held and self._review_path(assignment, student).exists()
 
     def _results(
         self, assignment: Assignment, due: list[str], submissions: dict[str, Submission]
@@ -104,17 +135,20 @@ class Batch:
             self.progress(assignment.name, done, len(due))
 
     def _record_all(
-        self, db: Database, assignment: Assignment, results: Iterator[tuple[str, Stored]]
+        self, db: Database, assignment: Assignment, before: Ledger, results: Iterator[tuple[str, Stored]]
     ) -> None:
         unsaved: list[tuple[str, Stored]] = []
         saved_at = time.monotonic()
 
         def save() -> None:
-            with db:
-                rubric = next((s.result.rubric for _, s in unsaved if s.result.rubric), None)
-                layout = sync(db, self.course.settings.course_id, assignment, rubric) if rubric else None
+            with transaction(db):
+                if rubric := next((s.result.rubric for _, s in unsaved if s.result.rubric), None):
+                    sync(db, self.course.settings.course_id, assignment, rubric)
                 for student, stored in unsaved:
-                    scores.record(db, layout, assignment, student, stored)
+                    save_person(db, Person(student))
+                    if not stored.repeats(before.histories[student].stored):
+                        add_result(db, assignment.name, student, stored)
+                mirror.copy_scores(db, assignment.name, [student for student, _ in unsaved])
             unsaved.clear()
 
         try:
@@ -132,7 +166,21 @@ class Batch:
     def _copy_timestamp(self, standing: Standing) -> None:
         """nbgrader expects one beside the graded notebook, equal to the gradebook's."""
         path = self.course.root / "autograded" / standing.person.id / standing.assignment / TIMESTAMP
-        if not (standing.result and standing.submitted):
+        if not (standing.result and (submitted := standing.timing.submitted)):
             path.unlink(missing_ok=True)
-        elif not path.exists() or path.read_bytes() != format_timestamp(standing.submitted):
-            write_file(path, format_timestamp(standing.submitted))
+        elif not path.exists() or path.read_bytes() != format_timestamp(submitted):
+            write_file(path, format_timestamp(submitted))
+
+
+def _total(db: Database, history: History) -> float | None:
+    """The raw score when the checks last worked, current or not. An override hides any change in it."""
+    if not history.last_marked or history.override:
+        return None
+    stored, by_hand = history.stored, history.marks
+    result = (
+        stored.result
+        if stored and stored.event == history.last_marked
+        else result_of(db, history.last_marked)
+    )
+    scores = [by_hand[mark.id].score if mark.id in by_hand else mark.score for mark in result.marks]
+    return round(sum(score or 0 for score in scores) + sum(history.extra_credit.values()), 6)

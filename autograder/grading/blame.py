@@ -52,8 +52,13 @@ def explain(outcome: Outcome, execution: Execution, files: Collection[str]) -> t
         execution.tracer.behind(outcome.names, failure.missing), key=lambda trouble: trouble.order
     )
     incidents = [incident for trouble in troubles for incident in trouble.incidents] + [*outcome.incidents]
-    hold = _hold(incidents, files)
-    first = next((trouble.error for trouble in troubles if trouble.error), None)
+    failed = next((trouble for trouble in troubles if trouble.error), None)
+    first = failed.error if failed else None
+    # A name that nothing ever tried to define is a typo, whatever else went differently here.
+    is_typo = (
+        failed.is_typo if failed else symptom.kind == "raised" and execution.tracer.is_typo(failure.missing)
+    )
+    hold = None if is_typo else _hold(incidents, files)
     if not first:
         place = {} if symptom.kind == "undefined" else execution.place_of(name)
         return Message(symptom.kind, place | symptom.details), hold
@@ -79,6 +84,8 @@ def _as_hold(kind: str, what: str, files: Collection[str]) -> Message | None:
     if kind == "module" and what.startswith("google.colab"):
         return Message("held_colab")
     if kind in ("module", "attribute") and _COMES_AND_GOES.fullmatch(what):
+        return Message("held_version", {"what": what})
+    if kind == "changed":
         return Message("held_version", {"what": what})
     if kind == "module" and not _is_own_mistake(what):
         return Message("held_module", {"what": what})

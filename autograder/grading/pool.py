@@ -154,7 +154,8 @@ class Pool:
 class LocalPool(Pool):
     def __init__(self, course: Course, isolation: Isolation, size: int | None = None) -> None:
         cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-        affordable = psutil.virtual_memory().total // (course.settings.limits.memory_mb * 2**20)
+        most = max(course.settings.limits_for(name).memory_mb for name in ["", *course.settings.assignments])
+        affordable = psutil.virtual_memory().total // (most * 2**20)
         self.size = size or max(1, min(cores, affordable))
         self._threads = ThreadPoolExecutor(self.size)
         self._workers = [Worker([course.root, course.exchange], isolation) for _ in range(self.size)]

@@ -42,8 +42,11 @@ class Unread:
                 if self._in_text(text).keys() & names:
                     return Message("held_text", {"what": cell.number})
         if not self._in_notebook:  # a blank notebook beside a PDF or a photograph
-            for path in self._others.keys() - self._notebooks - {_RECEIPT}:
-                return Message("held_unread", {"what": printable(path, 100)})
+            for path in sorted(self._others.keys() - self._notebooks - {_RECEIPT}):
+                if re.sub(
+                    rb"<[^<>]{0,200}>", b"", self._others[path][:2000]
+                ).strip():  # Moodle adds an empty page
+                    return Message("held_unread", {"what": printable(path, 100)})
         return None
 
     @cached_property

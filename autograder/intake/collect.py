@@ -1,225 +1,202 @@
-"""Files each attempt under its student: the latest in submitted/, earlier ones in attempts/."""
+"""Takes in a download, the exchange or a file, and gives each attempt to its students."""
 
-import getpass
-import json
 import shutil
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
-from datetime import datetime
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from ..course.assignment import digest
 from ..course.deadlines import parse_zone
-from ..course.folder import Course
-from ..course.submission import RECEIPT, SECRET, TIMESTAMP, Receipt, Submission, format_timestamp
+from ..course.folder import Course, selects
+from ..course.submission import Receipt, Submission
 from ..errors import Refusal
-from ..record.database import Database, open_gradebook
-from ..record.students import Key, Person, save_person
-from ..storage import replace_folder, write_file
-from .attempts import Attempt, from_collected, from_download, from_exchange
-from .download import list_download, read_members
-from .roster import Directory, is_folder_name
+from ..lms.common import Attempt, Known, plain
+from ..record import events
+from ..record.database import open_gradebook
+from ..record.events import Database, transaction
+from ..record.listings import Worksheet, worksheets
+from ..record.students import Directory, is_folder_name
+from ..record.timing import Clock
+from ..storage import replace_folder
+from .attempts import FOLDER, from_collected, from_download, from_exchange
+from .download import list_download, read_members, within_limits
+from .filing import Collected, Filer, as_submission
+from .owners import Owners, key_of
+from .shelf import Shelf
 
-_ADVICE = {
-    "Canvas": "no student has its Canvas ID; import the Canvas grade sheet with `spingrade roster`",
-    "Moodle": "no student has its participant number; import this assignment's worksheet as a roster",
-}
-
-
-@dataclass
-class Collected:
-    sources: set[str] = field(default_factory=set)
-    updated: set[str] = field(default_factory=set)  # students
-    unchanged: set[str] = field(default_factory=set)
-    earlier: int = 0  # attempts put in attempts/
-    untimed: int = 0
-    flagged_late: list[str] = field(default_factory=list)
-    unassigned: list[tuple[Path, str]] = field(default_factory=list)  # the kept copy, and why
-    notes: list[str] = field(default_factory=list)
+_BATCH = 100  # students in one transaction: a commit costs more than filing a notebook
+_MOVED = "no longer has this work; for a group, give --student once for each member"
 
 
-def collect(course: Course, assignment: str, path: Path | None, student: str | None = None) -> Collected:
-    """From `path`, or from the exchange. With `student`, all of `path` is theirs."""
-    [assignment] = course.names([assignment])
-    zone = parse_zone(course.settings.timezone)
-    inbound = course.exchange / course.settings.course_id / "inbound"
-    if path:
-        members = list_download(path)
-        if not members:
-            raise Refusal(f"{path} holds no files.")
-        source = _collected_folder(course, path) if student else None
-        attempts = (
-            [from_collected(source, members, zone)] if source else [*from_download(members, assignment, zone)]
-        )
-    elif student or not inbound.is_dir():
-        raise Refusal(
-            "Name a zip or a folder to collect." + " Nothing is released to the exchange." * (not student)
-        )
-    else:
-        attempts = list(from_exchange(inbound, assignment, zone))
-    with course.lock(), open_gradebook(course) as db, db:
-        return _Collector(course, db, assignment, student).file_all(attempts)
+@dataclass(frozen=True)
+class Request:
+    assignment: str
+    path: Path | None = None  # None for the exchange
+    students: Sequence[str] = ()  # all of the path is theirs
+    replace: bool = False  # take even what is older than the work in submitted/
+    only: str = "*"  # a shell pattern for the students to take
+    before_due: bool = False  # prefer the last attempt that came in time
 
 
-def _collected_folder(course: Course, path: Path) -> Path | None:
-    """The attempt in submitted/ or attempts/ that `path` is, or is part of."""
-    for top, depth in ((course.root / "submitted", 2), (course.root / "attempts", 3)):
-        if (
-            path.resolve().is_relative_to(top)
-            and len(parts := path.resolve().relative_to(top).parts) >= depth
-        ):
-            return top.joinpath(*parts[:depth])
-    return None
+def collect(course: Course, request: Request) -> Collected:
+    [name] = course.names([request.assignment])
+    with course.lock("collecting"), open_gradebook(course) as db:
+        return _Collector(course, db, replace(request, assignment=name)).run()
 
 
 class _Collector:
-    def __init__(self, course: Course, db: Database, assignment: str, student: str | None) -> None:
-        self._course, self._db, self._assignment = course, db, assignment
+    def __init__(self, course: Course, db: Database, request: Request) -> None:
+        self._course, self._db, self._request, self._name = course, db, request, request.assignment
         self._directory, self._done = Directory(course, db), Collected()
-        self._unassigned = course.root / "unassigned" / assignment
-        self._named = student and next(iter(self._directory.find([("id", student)])), "")
-        if student is not None and not self._named:
-            if self._directory.has_roster or not is_folder_name(student):
-                raise Refusal(f"There is no student {student!r}. Add them with `spingrade roster` first.")
-            self._named = student
+        self._shelf, self._owners = Shelf(course, db, self._name), Owners(db, self._name)
+        self._zone = parse_zone(course.settings.timezone)
+        self._unassigned = course.root / "unassigned" / self._name
+        self._named = [*dict.fromkeys(map(self._typed, request.students))]
+        self._download = ""
+        self._source: Path | None = None  # the course's own folder that is collected again, if one is
 
-    def file_all(self, attempts: Iterable[Attempt]) -> Collected:
+    def _typed(self, student: str) -> str:
+        known = self._directory.student(student)
+        if not known and (self._directory.has_roster or not is_folder_name(student)):
+            raise Refusal(f"There is no student {student!r}. Add them with `spingrade roster` first.")
+        return known or student
+
+    def run(self) -> Collected:
+        request, attempts = self._request, self._attempts()
+        if self._named:
+            with transaction(self._db):
+                attempts = self._assign(attempts)
         theirs = defaultdict(list)
         for attempt in attempts:
-            try:
-                if student := self._attribute(attempt):
+            if self._owners and not self._named:
+                self._give(attempt, self._owners.of(as_submission(attempt), attempt.owners), attempt.owners)
+            if not attempt.owners:
+                self._set_aside(attempt)
+            for student in attempt.owners:
+                if selects(request.only, student):
                     theirs[student].append(attempt)
-            except Refusal as refusal:
-                self._not_collected(attempt, refusal)
-        for student, own in theirs.items():
-            try:
-                self._file_own(student, own)
-            except Refusal as refusal:
-                self._not_collected(own[0], refusal)
+
+        how: dict[str, object] = {"by_hand": True} if self._named else {"download": self._download}
+        filer = Filer(
+            self._shelf, self._done, how, bool(self._named) or request.replace or request.before_due
+        )
+        clock, students = Clock(self._course.settings, self._name, self._directory), [*theirs]
+        for start in range(0, len(students), _BATCH):
+            with transaction(self._db):
+                for student in students[start : start + _BATCH]:
+                    due = clock.timing(student, None, None).due if request.before_due else None
+                    filer.file(student, theirs[student], due)
+        with transaction(self._db):
+            filer.doubt_the_rest(theirs)
+        if any(self._unassigned.glob("*")):
+            for attempt in (attempt for attempt in attempts if attempt.owners):
+                shutil.rmtree(self._copy_of(attempt), ignore_errors=True)
         return self._done
 
-    def _file_own(self, student: str, attempts: list[Attempt]) -> None:
-        ordered = [attempt for attempt in attempts if not attempt.loose]
-        ordered.sort(key=lambda a: a.time.timestamp() if a.time else a.receipt.order or 0, reverse=True)
-        # Files named by student number have no order: together they are one attempt.
-        if loose := [member for a in attempts if a.loose for member in a.members]:
-            ordered.append(Attempt(Receipt("folder"), [], members=loose))
-        for rank, attempt in enumerate(ordered):
-            self._store(student, attempt, superseded=rank > 0)
-        if self._unassigned.exists():
-            for copy in [self._copy_of(attempt) for attempt in attempts]:
-                shutil.rmtree(copy, ignore_errors=True)
+    def _attempts(self) -> list[Attempt]:
+        if not (path := self._request.path):
+            inbound = self._course.exchange / self._course.settings.course_id / "inbound"
+            if self._named or not inbound.is_dir():
+                nothing = "" if self._named else " Nothing is released to the exchange."
+                raise Refusal(f"Name a zip or a folder to collect.{nothing}")
+            self._download = "the exchange"
+            return [*from_exchange(inbound, self._name, self._known)]
+        if self._named and not path.exists() and (said := self._owners.assigned_from(path.name)):
+            # Its copy went when it was assigned, and this is the same command with the right student.
+            holder = said.data["students"][0]
+            path = self._course.submitted(holder, self._name)
+            if key_of(Submission.read(path)) != said.data["key"]:
+                raise Refusal(
+                    f"That work was given to {holder}, and is now in attempts/{holder}/{self._name}/."
+                )
+        if self._named and (source := self._own_folder(path)):
+            self._source = source
+            return [from_collected(source, path.resolve(), self._zone, source.parts[-4] == "attempts")]
+        if not (members := list_download(path)):
+            raise Refusal(f"{path} holds no files.")
+        listing = digest({member.path: f"{member.size} {member.checksum}".encode() for member in members})
+        self._download = f"{path.name} ({listing[:6]})"
+        return from_download(members, self._name, self._known)
 
-    def _not_collected(self, attempt: Attempt, refusal: Refusal) -> None:
-        self._done.notes.append(f"Not collected: {attempt.members[0][1].path}: {refusal}.")
+    def _own_folder(self, path: Path) -> Path | None:
+        """The attempt in submitted/ or attempts/ that `path` is, or is part of."""
+        path = path.resolve(strict=True)
+        for top, depth in ((self._course.root / "submitted", 2), (self._course.root / "attempts", 3)):
+            if path.is_relative_to(top) and len(parts := path.relative_to(top).parts) >= depth:
+                return top.joinpath(*parts[:depth])
+        return None
 
-    def _attribute(self, attempt: Attempt) -> str:
-        """The student, if certain. Otherwise the files are kept for a TA to assign."""
-        directory = self._directory
-        if self._named:
-            learnt = [key for key in attempt.keys if key[0] != "id" and not directory.find([key])]
-            save_person(self._db, Person(self._named), [*learnt, self._file_key(attempt)])
-            return self._named
-        found = directory.find(attempt.keys)
-        if len(found) != 1:
-            found = directory.find([self._file_key(attempt)]) or found  # assigned by hand before
-        if not found and is_folder_name(attempt.sure_id) and (attempt.owner or not directory.has_roster):
-            found = {attempt.sure_id}
-        why = _ADVICE.get(attempt.receipt.source, "its name holds no known student number or user name")
-        if len(found) > 1:
-            why = f"its name fits several students: {', '.join(sorted(found))}"
-        elif found and attempt.owner not in ("", getpass.getuser(), attempt.sure_id):
-            why = f"it claims to be from {attempt.sure_id}, but the account {attempt.owner} handed it in"
-            if directory.find([("id", attempt.owner)]) <= found:
-                self._done.notes.append(f"Collected, but check: {why}.")
-                return found.pop()
-        elif found:
-            return found.pop()
-        self._set_aside(attempt, why)
-        return ""
+    @cached_property
+    def _known(self) -> Known:
+        groups: dict[str, list[str]] = {}
+        for event in events.select(self._db, assignment="", kind="roster"):
+            groups |= {plain(group): own for group, own in events.large_part(self._db, event.id).items()}
+        return Known(self._directory, self._zone, groups, worksheets(self._db), self._may_be_ours)
 
-    def _file_key(self, attempt: Attempt) -> Key:
-        named = ((member.path.rpartition("/")[2], member) for _, member in attempt.members)
-        return "file", digest(read_members(named, open_zips=False))
+    @cached_property
+    def _participants(self) -> dict[tuple[str, str], bool]:
+        """By student and participant number, whether work with it has come in for this assignment."""
+        found: dict[tuple[str, str], bool] = defaultdict(bool)
+        for name in self._course.names():
+            for event in events.select(self._db, assignment=name, kind="attempt"):
+                # This same download may have been collected for the wrong assignment first.
+                ours = name == self._name or event.data.get("download") == self._download
+                found[event.student, event.data["participant"]] |= ours
+        return found
+
+    def _may_be_ours(self, rows: Worksheet) -> bool:
+        pairs = ((student, row.participant) for student, row in rows.items())
+        used = [self._participants[pair] for pair in pairs if pair in self._participants]
+        return any(used) or not used
+
+    def _assign(self, attempts: list[Attempt]) -> list[Attempt]:
+        """Give all of it to the named students, and take it from those who had it by mistake."""
+        path = self._request.path
+        assert path
+        if len(senders := {attempt.receipt.sender for attempt in attempts} - {""}) > 1:
+            raise Refusal(f"{path} holds {len(senders)} senders' work, but --student takes only one's.")
+        if len(loose := [attempt for attempt in attempts if attempt.receipt.source == FOLDER]) > 1:
+            joined = Attempt(Receipt(FOLDER), [member for attempt in loose for member in attempt.members])
+            attempts = [*(attempt for attempt in attempts if attempt.receipt.source != FOLDER), joined]
+        origin = (
+            "" if self._source or path.resolve().is_relative_to(self._unassigned) else str(path.resolve())
+        )
+        for attempt in attempts:
+            work = as_submission(attempt)
+            by_hand = self._owners.given_to(work, origin)
+            if self._source and not by_hand:
+                attempt.owners = [self._source.relative_to(self._course.root).parts[1]]
+            had = {*attempt.owners, *by_hand}
+            self._owners.say(work, origin, self._named, had)
+            for student in sorted(had - {*self._named}):
+                current = self._shelf.current(student)
+                if current and key_of(current) == key_of(work):
+                    self._shelf.withdraw(student, f"it is the work of {', '.join(self._named)}")
+                    self._done.notes[_MOVED].append(student)
+            self._give(attempt, self._named, attempt.owners)
+        return attempts
+
+    def _give(self, attempt: Attempt, students: list[str], senders: list[str]) -> None:
+        """Where the LMS has it from somebody else, what it says of them does not come along."""
+        for student in {*students} - {*senders} if senders else ():
+            teammate = not {*students}.isdisjoint(senders)
+            kept = replace(attempt.receipt, participant="", listed="")
+            attempt.personal[student] = kept if teammate else Receipt(FOLDER, sender=kept.sender)
+        if students != attempt.owners:
+            attempt.owners, attempt.why = students, ""
+
+    def _set_aside(self, attempt: Attempt) -> None:
+        members = within_limits([(member.path, member) for _, member in attempt.members])[0]
+        try:
+            files = read_members(members, open_zips=False)[0]
+        except Refusal as refusal:
+            return self._done.notes[f"not collected: {refusal}"].append(members[0][0])
+        if not files:
+            return self._done.notes[f"not collected: {attempt.why}"].append("work that is empty or too large")
+        replace_folder(copy := self._copy_of(attempt), files)
+        return self._done.unassigned.append((copy, f"{', '.join([*files][:5])}: {attempt.why}"))
 
     def _copy_of(self, attempt: Attempt) -> Path:
-        return self._unassigned / self._file_key(attempt)[1][:12]
-
-    def _set_aside(self, attempt: Attempt, why: str) -> None:
-        files = read_members(((member.path, member) for _, member in attempt.members), open_zips=False)
-        replace_folder(copy := self._copy_of(attempt), files)
-        self._done.unassigned.append((copy, f"{', '.join(files)}: {why}"))
-
-    def _store(self, student: str, attempt: Attempt, superseded: bool) -> None:
-        done, files = self._done, read_members(attempt.members)
-        folder = self._course.submitted(student, self._assignment)
-        current = Submission.read(folder) if folder.exists() else None
-        receipt, content = attempt.receipt, digest(files)
-        if current and not receipt.prefix:  # feedback still goes back under the LMS's name for them
-            receipt = replace(receipt, prefix=current.receipt.prefix)
-        records = {RECEIPT: json.dumps(vars(receipt)).encode()}
-        records |= {TIMESTAMP: format_timestamp(attempt.time)} if attempt.time else {}
-        records |= {SECRET: attempt.secret} if attempt.secret else {}
-        kept = self._archive(student, content, attempt.time, receipt)
-        seen_before = kept.exists() if attempt.time else any(kept.parent.glob(f"*{kept.name}"))
-
-        if current and current.digest == content and attempt.time in (None, self._time(current)):
-            if not superseded:  # a time that a TA wrote by hand stays
-                done.unchanged.add(student)
-                if (
-                    attempt.receipt.prefix
-                    and current.receipt != receipt
-                    and not self._is_older(attempt, current)
-                ):
-                    write_file(folder / RECEIPT, records[RECEIPT])
-        elif current and (
-            superseded or (not self._named and (seen_before or self._is_older(attempt, current)))
-        ):
-            if not seen_before:
-                replace_folder(kept, files | records)
-                done.earlier += 1
-            if not superseded:
-                done.notes.append(
-                    f"{student}: submitted/ holds a later or chosen attempt; this older one is kept."
-                )
-        else:
-            replace_folder(folder, files | records, self._place_for(student, current) if current else None)
-            done.updated.add(student)
-            done.earlier += bool(current)
-            if current and not attempt.time and (self._time(current) or current.receipt.late > receipt.late):
-                done.notes.append(f"{student}: the time or late flag of the last attempt no longer applies.")
-        save_person(self._db, Person(student))
-        if not superseded:
-            done.sources.add(receipt.source)
-            done.untimed += not (folder / TIMESTAMP).exists()
-            done.flagged_late += [student] * receipt.late
-
-    def _archive(self, student: str, content: str, time: datetime | None, receipt: Receipt) -> Path:
-        """Where an attempt is kept once superseded. Its time, number and content name it."""
-        name = "-".join(
-            map(str, filter(None, [time and f"{time:%Y%m%d-%H%M%S}", receipt.order, content[:12]]))
-        )
-        return self._course.root / "attempts" / student / self._assignment / name
-
-    def _place_for(self, student: str, current: Submission) -> Path | None:
-        """A free place for the attempt in submitted/, or None if it is kept already."""
-        place = self._archive(student, current.digest, self._time(current), current.receipt)
-        while current.refused and place.exists():  # its digest does not tell it from another
-            place = place.with_name(place.name + "_")
-        return None if place.exists() else place
-
-    def _time(self, submission: Submission) -> datetime | None:
-        try:
-            return submission.time(parse_zone(self._course.settings.timezone))
-        except ValueError:
-            return None
-
-    def _is_older(self, attempt: Attempt, current: Submission) -> bool:
-        """Collecting last week's download again must not undo a resubmission."""
-        if attempt.time and (time := self._time(current)):
-            return attempt.time < time
-        ours, theirs = attempt.receipt, current.receipt
-        if ours.source == theirs.source and ours.order is not None and theirs.order is not None:
-            return ours.order < theirs.order
-        return False
+        return self._unassigned / key_of(as_submission(attempt))[:12]

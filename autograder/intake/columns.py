@@ -2,10 +2,13 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from .. import lms
 from ..errors import Refusal
+from ..lms import canvas, moodle
+from ..lms.common import plain
 from ..messages import printable
 from ..record.students import Key, Person
 from .sheet import Sheet, read_sheet
@@ -17,16 +20,24 @@ _HEADINGS = {
     "id": "id",
     "login": "username 사용자이름 사용자명 아이디 sisloginid sis로그인id loginid login userid netid",
     "email": "email emailaddress 이메일 이메일주소 메일 전자우편",
-    "moodle": "identifier 식별자",
-    "name": "fullname name studentname student 성명 학생명 학생이름 전체이름 학생 이름",
+    "name": "fullname name studentname student 성명 학생명 학생이름 전체이름 사용자성명 학생 이름",
     "first": "firstname givenname 이름",
     "last": "lastname surname familyname 성",
-    "section": "section 섹션",
-    "grade": "grade 성적 점수",
-    "maximum": "maximumgrade 최대성적 최고성적 최대점수 최고점수",
-}
-_IDENTIFYING = ("number", "login", "id", "email", "moodle")  # the first that a row has names the student
-CANVAS_COLUMN = re.compile(r"(?P<title>.+) \(\d+\)", re.DOTALL)
+    "group": "group groupname team 그룹 모둠 조 팀",
+} | {role: headings for each in lms.EVERY.values() for role, headings in each.HEADINGS.items()}
+_IDENTIFYING = (
+    "number",
+    "login",
+    "id",
+    "email",
+    "canvas",
+    "moodle",
+)  # the first that a row has names the student
+_SUMMARY = re.compile(
+    r"((grand|class|sub) ?)?(totals?|sum|average|mean|count)\b.*"
+    r"|(합계|총계|소계|계|평균|총|총원|인원)(\b|\d).*",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -36,27 +47,25 @@ class Entry:
     row: int
     person: Person
     keys: tuple[Key, ...]
+    values: dict[str, str]  # by role
 
 
 @dataclass(frozen=True)
 class ClassSheet:
     sheet: Sheet
     columns: dict[str, int]  # by role
-    is_canvas: bool
     entries: list[Entry]
     skipped: list[str]  # rows that name no student
 
 
-def plain(text: str) -> str:
-    return re.sub(r"[\W_]+", "", text.casefold())
-
-
 def _roles(header: list[str]) -> dict[str, int]:
-    """A heading such as `학번 (Student ID)` counts under either half."""
+    """A heading such as `학번 (Student ID)` counts under either half, unless another is that half alone."""
     found: dict[str, int] = {}
+    whole = {*" ".join(_HEADINGS.values()).split()}
     for index, heading in reversed(list(enumerate(header))):
-        halves = [] if CANVAS_COLUMN.fullmatch(heading) else re.split(r"[(/\n]", heading)[:2]
-        found |= {plain(part): index for part in (*halves, heading)}
+        splits = not (canvas.COLUMN.fullmatch(heading) or plain(heading) in whole)
+        found |= {plain(part): index for part in (re.split(r"[(/\n]", heading)[:2] if splits else ())}
+    found |= {plain(heading): index for index, heading in reversed(list(enumerate(header)))}
     roles = {}
     for role, headings in _HEADINGS.items():
         if matches := [found[heading] for heading in headings.split() if heading in found]:
@@ -76,10 +85,8 @@ def read_class_sheet(path: Path) -> ClassSheet:
     identifying = [plain(sheet.header[columns[role]]) for role in _IDENTIFYING if role in columns]
     if sum(plain(heading) == identifying[0] for heading in sheet.header) > 1:
         raise Refusal(f"{sheet.name} has two columns headed {identifying[0]!r}. Keep one list of students.")
-    canvas_only = any(plain(h).startswith("sis") or CANVAS_COLUMN.fullmatch(h) for h in sheet.header)
-    is_canvas = "id" in columns and (
-        canvas_only or ("section" in columns and plain(sheet.header[0]) in ("student", "학생"))
-    )
+    if is_canvas := canvas.owns(sheet.header, columns):
+        columns["canvas"] = columns.pop("id")
 
     entries, skipped = [], []
     for row, cells in list(enumerate(sheet.rows))[sheet.header_at + 1 :]:
@@ -95,8 +102,8 @@ def read_class_sheet(path: Path) -> ClassSheet:
 
     # A placeholder, or an address that students share, identifies nobody.
     owners = Counter(key for _, key in {(entry.person.id, key) for entry in entries for key in entry.keys})
-    entries = [Entry(e.row, e.person, tuple(key for key in e.keys if owners[key] == 1)) for e in entries]
-    return ClassSheet(sheet, columns, is_canvas, entries, skipped)
+    entries = [replace(e, keys=tuple(key for key in e.keys if owners[key] == 1)) for e in entries]
+    return ClassSheet(sheet, columns, entries, skipped)
 
 
 def _entry(where: str, row: int, values: dict[str, str], is_canvas: bool) -> Entry | None:
@@ -107,21 +114,26 @@ def _entry(where: str, row: int, values: dict[str, str], is_canvas: bool) -> Ent
             raise Refusal(
                 f"{where}: Excel has shortened a student number to {value}. Download the sheet again."
             )
-        if role == "moodle" and (participant := re.fullmatch(r"\D+(\d+)", value)):
-            keys.append(("moodle", participant[1]))
+        if role == "moodle" and (participant := moodle.participant_in(value)):
+            keys.append(("moodle", participant))
         elif plain(value):
-            keys.append(("canvas" if role == "id" and is_canvas else "id", value))
+            keys.append(("canvas" if role == "canvas" else "id", value))
     keys.sort(key=lambda key: key[0] != "id")
     first, last = (
         ("", values["name"]) if "name" in values else (values.get("first", ""), values.get("last", ""))
     )
-    if not keys or (is_canvas and last in ("Student, Test", "Test Student")):
+    if not keys or (is_canvas and canvas.is_test_student(first, last)):
         return None
     kind, value = keys[0]
     has_names = any(role in values for role in ("name", "first", "last"))
+    is_footnote = has_names and not first + last and not re.fullmatch(r"[!-~]*[\d@][!-~]*", value)
+    # A student may have the user name "sum", but then has a name too, and not a figure in its place.
+    is_figure = re.fullmatch(r"[\d\W]*(students?|명)?", first + last)
     if (
-        has_names and not first + last and not re.fullmatch(r"[!-~]*[\d@][!-~]*", value)
-    ):  # a total, or a footnote
+        is_footnote
+        or (is_figure and _SUMMARY.fullmatch(value))
+        or (value.isdigit() and len(value) < 4 and _SUMMARY.fullmatch(first + last))
+    ):
         return None
     person = Person(value if kind == "id" else f"{kind}-{value}", first, last, values.get("email", ""))
-    return Entry(row, person, tuple((kind, value.casefold()) for kind, value in keys))
+    return Entry(row, person, tuple((kind, value.casefold()) for kind, value in keys), values)

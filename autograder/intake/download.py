@@ -5,15 +5,16 @@ import re
 import unicodedata
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable
+from datetime import datetime
 from functools import partial
 from pathlib import Path, PurePosixPath
 
 from ..course import submission
 from ..errors import Refusal
-from ..storage import is_clutter, walk
-from .sheet import decode
+from ..lms.common import Member
+from ..storage import is_clutter, is_installed, walk
+from .sheet import encoding_of
 
 MAX_FILES = 200_000
 MAX_BYTES = 20_000_000_000  # unpacked
@@ -21,17 +22,10 @@ _UTF8_NAMES = 0x800
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError)
 
 
-@dataclass(frozen=True)
-class Member:
-    path: str
-    size: int
-    read: Callable[[], bytes]
-
-
 def list_download(path: Path) -> list[Member]:
     """A zip's or a folder's files, or the one file."""
     if path.is_dir():
-        members = [_from_file(name, file) for name, file in walk(path)]
+        members = [_from_file(name, file) for name, file in walk(path, leave_out=is_installed)]
     elif path.suffix.lower() == ".zip":
         path.stat()
         try:
@@ -45,42 +39,44 @@ def list_download(path: Path) -> list[Member]:
     return members
 
 
-def read_members(named: Iterable[tuple[str, Member]], open_zips: bool = True) -> dict[str, bytes]:
-    """One student's files, with the zips among them unpacked one level deep. Refuses past the limits."""
+Files = list[tuple[str, Member]]
+
+
+def within_limits(named: Files) -> tuple[Files, bool]:
+    """One student's files, less any libraries among them, and whether others had to be left out too."""
+    own = [(name, member) for name, member in named if not any(map(is_installed, name.split("/")[:-1]))]
+    kept, room = set(), submission.MAX_BYTES - 100_000  # which leaves some for the course's own records
+    wanted_first = sorted(own, key=lambda file: (not file[0].lower().endswith(".ipynb"), file[1].size))
+    for _, member in wanted_first[: submission.MAX_FILES - len(submission.BOOKKEEPING)]:
+        if member.size <= room:
+            kept.add(id(member))
+            room -= member.size
+    return [(name, member) for name, member in own if id(member) in kept], len(kept) < len(own)
+
+
+def read_members(named: Files, open_zips: bool = True) -> tuple[dict[str, bytes], bool]:
+    """The files, with the zips among them unpacked one level deep, and whether some were left out."""
+    opened = [
+        inner
+        for name, member in named
+        for inner in (open_zips and _unzipped(name, member)) or [(name, member)]
+    ]
+    kept, trimmed = within_limits(opened)
     files: dict[str, bytes] = {}
-    for name, member in _within_limits(list(named)):
-        try:
-            data = member.read()
-        except _DAMAGE as error:
-            raise Refusal(f"{member.path} cannot be unpacked ({error})") from None
-        inner = _unzipped(name, data) if open_zips and name.lower().endswith(".zip") else None
-        for path, content in (inner or {name: data}).items():
-            files[_free_name(path, files)] = content
-        _within_limits([(path, Member(path, len(content), bytes)) for path, content in files.items()])
-    return files
+    for name, member in kept:
+        files[_free_name(name, files)] = member.read()
+    return files, trimmed
 
 
-def peek(member: Member) -> bytes:
-    """The content of a small file that is only a help, or nothing if it is large or damaged."""
+def _unzipped(name: str, member: Member) -> Files:
+    """Nothing for a damaged zip, which is kept as it is: grading will say that it is no notebook."""
+    if not name.lower().endswith(".zip"):
+        return []
     try:
-        return member.read() if member.size < 100_000 else b""
+        members = _from_zip(zipfile.ZipFile(io.BytesIO(member.read())))
     except _DAMAGE:
-        return b""
-
-
-def _unzipped(name: str, data: bytes) -> dict[str, bytes] | None:
-    try:
-        members = _from_zip(zipfile.ZipFile(io.BytesIO(data)))
-        return read_members(((f"{name[:-4] or 'zip'}/{m.path}", m) for m in members), open_zips=False)
-    except (*_DAMAGE, Refusal):
-        return None  # kept as it is; grading will say that it is no notebook
-
-
-def _within_limits(named: list[tuple[str, Member]]) -> list[tuple[str, Member]]:
-    if len(named) > submission.MAX_FILES or sum(member.size for _, member in named) > submission.MAX_BYTES:
-        limit = f"{submission.MAX_BYTES // 10**6} MB or {submission.MAX_FILES} files"
-        raise Refusal(f"it is past the limit for one submission, {limit}")
-    return named
+        return []
+    return [(f"{name[:-4] or 'zip'}/{inner.path}", inner) for inner in members[:MAX_FILES]]
 
 
 def _free_name(path: str, taken: dict[str, bytes]) -> str:
@@ -95,20 +91,45 @@ def _free_name(path: str, taken: dict[str, bytes]) -> str:
 
 
 def _from_file(name: str, path: Path) -> Member:
-    raw = name.encode(errors="surrogateescape")  # `unzip` leaves Korean Windows names as they were
-    return Member(_safe(_decoded([raw])[0]), path.stat().st_size, path.read_bytes)
+    raw, status = (
+        name.encode(errors="surrogateescape"),
+        path.stat(),
+    )  # `unzip` leaves Korean names as they were
+    name = _safe(_decoded([raw])[0])
+    return Member(name, status.st_size, partial(_read, name, path.read_bytes), checksum=status.st_mtime_ns)
 
 
 def _from_zip(archive: zipfile.ZipFile) -> list[Member]:
     infos = [info for info in archive.infolist() if not info.is_dir()]
-    unlabelled = [info for info in infos if not info.flag_bits & _UTF8_NAMES]
+    # From Python 3.12, zipfile itself finds the true name where WinRAR puts it.
+    unlabelled = [i for i in infos if not i.flag_bits & _UTF8_NAMES and i.filename == i.orig_filename]
     names = dict(zip(unlabelled, _decoded([i.filename.encode("cp437") for i in unlabelled]), strict=False))
     paths = ((names.get(info, info.filename), info) for info in infos)
     return [
-        Member(_safe(path), info.file_size, partial(_unpack, archive, info))
+        Member(
+            _safe(path),
+            info.file_size,
+            partial(_read, _safe(path), partial(_unpack, archive, info)),
+            _modified(info),
+            info.CRC,
+        )
         for path, info in paths
         if not any(map(is_clutter, re.split(r"[/\\]", path))) and not path.endswith("\\")
     ]
+
+
+def _modified(info: zipfile.ZipInfo) -> datetime | None:
+    try:
+        return datetime(*info.date_time) if info.date_time[0] > 1980 else None
+    except ValueError:
+        return None
+
+
+def _read(name: str, read: Callable[[], bytes]) -> bytes:
+    try:
+        return read()
+    except _DAMAGE as error:
+        raise Refusal(f"{name} cannot be unpacked ({error})") from None
 
 
 def _unpack(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:
@@ -121,8 +142,9 @@ def _unpack(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:
 
 def _decoded(names: list[bytes]) -> list[str]:
     joined = b"\n".join(name.replace(b"\n", b" ") for name in names)
-    text = joined.decode() if joined.isascii() else (decode(joined) or [joined.decode("cp437")])[0]
-    return text.split("\n")
+    return joined.decode("ascii" if joined.isascii() else encoding_of(joined) or "cp437", "replace").split(
+        "\n"
+    )
 
 
 def _safe(path: str) -> str:

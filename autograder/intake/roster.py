@@ -1,48 +1,36 @@
-"""Imports a class list, and finds students by any key that a list has given for them."""
+"""Imports a class list: its students, their keys and groups, and what a worksheet says of their work."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ..course.deadlines import parse_zone
 from ..course.folder import Course
 from ..errors import Refusal
-from ..record.database import Database, open_gradebook
-from ..record.students import Key, aliases, people, save_person
-from .columns import Entry, read_class_sheet
+from ..lms import moodle
+from ..record import events
+from ..record.database import open_gradebook
+from ..record.events import Database, transaction
+from ..record.listings import add_worksheet
+from ..record.students import Directory, is_folder_name, save_person
+from .columns import ClassSheet, Entry, read_class_sheet
 
 
-def is_folder_name(student: str) -> bool:
-    """Whether an id is safe as a folder name, and in the formgrader's pages, which do not escape it."""
-    plain = student.isprintable() and not {*student} & {*'/\\<>"'}
-    return plain and 0 < len(student.encode()) <= 128 and student[0] != "."
+def match(directory: Directory, entries: list[Entry]) -> list[set[str]]:
+    """The known students that each row stands for."""
 
+    def by_keys(entry: Entry) -> set[str]:
+        # A student's own id outweighs a key that a list gave wrongly, and any key a participant number.
+        own = {student for student in directory.find(entry.keys) if ("id", student.casefold()) in entry.keys}
+        lasting = [key for key in entry.keys if key[0] != "moodle"]
+        return own or directory.find(lasting or entry.keys)
 
-class Directory:
-    def __init__(self, course: Course, db: Database) -> None:
-        self.people = people(db)
-        self._students = aliases(db)
-        self.has_roster = any(kind == "id" for kind, _ in self._students)
-        for student in (*self.people, *course.students()):
-            self._students.setdefault(("id", student.casefold()), student)
-        self._unpadded = defaultdict(set)
-        for (kind, value), student in self._students.items():
-            if kind == "id" and value.isdigit():
-                self._unpadded[value.lstrip("0")].add(student)
-
-    def find(self, keys: Iterable[Key]) -> set[str]:
-        return {
-            self._students[key] for kind, value in keys if (key := (kind, value.casefold())) in self._students
-        }
-
-    def match(self, entries: list[Entry]) -> list[set[str]]:
-        """The known students that each row stands for, also where Excel has dropped leading zeros."""
-        found = [self.find(entry.keys) for entry in entries]
-        taken = set[str]().union(*found)
-        return [
-            students or self._unpadded.get(entry.person.id.lstrip("0"), set()) - taken
-            for entry, students in zip(entries, found, strict=True)
-        ]
+    found = [by_keys(entry) for entry in entries]
+    taken = set[str]().union(*found)
+    return [
+        students or directory.without_zeros(entry.person.id) - taken
+        for entry, students in zip(entries, found, strict=True)
+    ]
 
 
 @dataclass(frozen=True)
@@ -52,15 +40,21 @@ class Imported:
     notes: tuple[str, ...]
 
 
-def import_roster(course: Course, path: Path) -> Imported:
-    """Add and update students, all or none. Nobody is removed."""
+def import_roster(course: Course, path: Path, zone: str = "") -> Imported:
+    """Add and update students, all or none. Nobody is removed. `zone` is that of a worksheet's times."""
+    try:
+        parse_zone(zone or "UTC")
+    except ValueError as error:
+        raise Refusal(f"--timezone: {error}.") from None
     table = read_class_sheet(path)
     if not table.entries:
         raise Refusal(f"{path.name} has a header but no students.")
-    with course.lock(), open_gradebook(course) as db, db:
+    if all(entry.keys and entry.keys[0][0] == "moodle" and not entry.person.name for entry in table.entries):
+        raise Refusal(f"{path.name} names nobody: {moodle.ANONYMOUS}.")
+    with open_gradebook(course) as db, transaction(db):
         directory = Directory(course, db)
         seen: dict[str, Entry] = {}
-        for entry, known in zip(table.entries, directory.match(table.entries), strict=True):
+        for entry, known in zip(table.entries, match(directory, table.entries), strict=True):
             where = f"{path.name}, row {entry.row + 1}"
             if len(known) > 1:
                 raise Refusal(
@@ -73,11 +67,21 @@ def import_roster(course: Course, path: Path) -> Imported:
                 )
             if (twin := seen.setdefault(student, entry)).person.name != entry.person.name:
                 raise Refusal(f"{where} and row {twin.row + 1} give {student} different names. Correct one.")
-            save_person(db, replace(entry.person, id=student), [*entry.keys, ("id", student.casefold())])
+            person = replace(entry.person, id=student)
+            if "moodle" in table.columns and directory.person(student).first_name:
+                person = replace(
+                    person, last_name=""
+                )  # a worksheet does not split names, and an earlier list did
+            save_person(db, person, [*entry.keys, ("id", student.casefold())])
+        new = seen.keys() - directory.people.keys()
+        unread = _record(db, table, seen, len(new), zone)
 
-    new = seen.keys() - directory.people.keys()
     absent = [person for student, person in directory.people.items() if student not in seen]
     notes = [f"Skipped {row}: it names no student." for row in table.skipped]
+    notes += [
+        f"Row {row}: the time of submission cannot be read. Use the worksheet as Moodle wrote it."
+        for row in unread[:5]
+    ]
     if absent:
         notes.append(f"{len(absent)} known students are not in this file. They and their grades are kept.")
     namesakes = {person.name for person in absent if person.name} & {seen[s].person.name for s in new}
@@ -87,3 +91,21 @@ def import_roster(course: Course, path: Path) -> Imported:
             "Lists are linked by a shared student number, user name or e-mail, never by name."
         )
     return Imported(len(new), len(seen) - len(new), tuple(notes))
+
+
+def _record(db: Database, table: ClassSheet, entries: dict[str, Entry], added: int, zone: str) -> list[int]:
+    """Returns the rows whose time could not be read."""
+    groups = defaultdict(list)
+    listed = {
+        s: entry for s, entry in entries.items() if moodle.participant_in(entry.values.get("moodle", ""))
+    }
+    for student, entry in entries.items():
+        if entry.values.get("group") and student not in listed:
+            groups[entry.values["group"]].append(student)
+    events.append(db, "roster", file=table.sheet.name, students=len(entries), added=added, body=groups)
+    rows = dict(zip(listed, moodle.listings([entry.values for entry in listed.values()], zone), strict=True))
+    if rows:
+        add_worksheet(db, table.sheet.name, rows)
+    return [
+        listed[s].row + 1 for s, row in rows.items() if row.state in ("submitted", "draft") and not row.time
+    ]

@@ -11,18 +11,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_bytes
-
 from ..errors import Refusal
 
 MAX_BYTES = 50_000_000  # of the file, and a quarter of what an xlsx may unpack to
 MAX_ROWS, MAX_COLUMNS = 200_000, 2000
 _TITLE_ROWS = 50  # how far down the header may be
 
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp949", "cp1252")
 _END = "the end"  # follows the last line; an open quotation mark swallows it
 
 Rows = list[list[str]]
-Changes = Mapping[tuple[int, int], str]  # numbers, as text, by row and column
+Changes = Mapping[tuple[int, int], str]  # by row and column
 
 
 @dataclass(frozen=True)
@@ -38,10 +37,13 @@ class Sheet:
         return self.rows[self.header_at]
 
 
-def decode(data: bytes) -> tuple[str, str] | None:
-    """Text and its encoding, among those that Korean and Western systems write."""
-    best = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp949", "cp1252"], threshold=1.0).best()
-    return (data.decode(best.encoding), best.encoding) if best is not None else None
+def encoding_of(data: bytes) -> str | None:
+    """Among those that Korean and Western systems write."""
+    import chardet
+
+    return chardet.detect(
+        data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, no_match_encoding=None
+    )["encoding"]
 
 
 def read_sheet(path: Path, is_header: Callable[[list[str]], bool], wanted: str) -> Sheet:
@@ -83,13 +85,11 @@ Reading = tuple[str, Rows, Callable[[Changes], bytes]]
 
 def _separations(name: str, data: bytes) -> Iterator[Reading]:
     """The text split at each separator in turn."""
-    if not (decoded := decode(data)):
+    if not (encoding := encoding_of(data)):
         raise Refusal(f"{name} is neither xlsx nor text. Save it as xlsx or as CSV UTF-8.")
-    text, encoding = decoded
-    mark = text[:1] if text[:1] == "\ufeff" else ""
-    lines = list(io.StringIO(text.removeprefix(mark), newline=""))
+    lines = list(io.StringIO(data.decode(encoding, errors="replace"), newline=""))
     for separator in ",;\t|":
-        reader, rows, ends = csv.reader([*lines, _END], delimiter=separator), [], [0]
+        reader, rows, ends = csv.reader([*lines, _END], delimiter=separator, skipinitialspace=True), [], [0]
         try:
             for row in reader:
                 rows.append(row)
@@ -104,7 +104,7 @@ def _separations(name: str, data: bytes) -> Iterator[Reading]:
             records = ["".join(lines[start:end]) for start, end in zip(ends, ends[1:], strict=False)]
             for (row, column), number in changes.items():
                 records[row] = _replace_field(records[row], separator, column, number)
-            return (mark + "".join(records)).encode(encoding)
+            return "".join(records).encode(encoding, errors="replace")
 
         yield separator, rows, rewrite
 
@@ -113,9 +113,9 @@ def _replace_field(record: str, separator: str, column: int, text: str) -> str:
     """Change one field of a record, and no other byte."""
     body = record.rstrip("\r\n")
     edge = re.escape(separator)
-    fields = re.findall(rf'((?:"(?:[^"]|"")*")?[^{edge}]*){edge}', body + separator)
+    fields = re.findall(rf'((?: *"(?:[^"]|"")*")?[^{edge}]*){edge}', body + separator)
     fields += [""] * (column + 1 - len(fields))
-    fields[column] = f'"{text}"' if fields[column].startswith('"') or separator in text else text
+    fields[column] = f'"{text}"' if fields[column].lstrip().startswith('"') or separator in text else text
     return separator.join(fields) + record[len(body) :]
 
 
@@ -140,12 +140,16 @@ def _worksheets(name: str, data: bytes) -> Iterator[Reading]:
 
         def rewrite(changes: Changes, title: str = title) -> bytes:
             workbook, output = load(), io.BytesIO()
-            for (row, column), number in changes.items():
-                workbook[title].cell(row + 1, column + 1).value = float(number.replace(",", "."))
+            for (row, column), text in changes.items():
+                workbook[title].cell(row + 1, column + 1).value = _typed(text)
             workbook.save(output)
             return output.getvalue()
 
         yield title, rows, rewrite
+
+
+def _typed(text: str) -> float | str:
+    return float(text.replace(",", ".")) if re.fullmatch(r"-?[\d.,]+", text) else text
 
 
 def _shown(cell: Any) -> str:

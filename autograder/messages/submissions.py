@@ -17,6 +17,8 @@ TEXTS = {
     "too_big": "The submission is larger than {limit} MB or {files} files."
     " [ko] 제출물이 한도({limit} MB, 파일 {files}개)를 넘습니다.",
     "cannot_open": "{file} cannot be opened: {text} [ko] {file} 파일을 열 수 없습니다: {text}",
+    "not_collected": "The files could not be taken out of the download: {text}."
+    " [ko] 내려받은 압축 파일에서 제출물을 꺼낼 수 없습니다({text}).",
     "other_assignment": "{file} defines none of this assignment's answers; it may belong to another."
     " [ko] {file} 파일에 이 과제의 답이 하나도 없습니다. 다른 과제의 노트북일 수 있습니다.",
     "never_finished": "{file} did not finish running in {limit:g} s."
@@ -54,6 +56,22 @@ TEXTS = {
     " [ko] 제출 시각을 알 수 없어 감점하지 않았습니다",
     "broke_down": "lost points to a crash or to a limit on time, memory or disk"
     " [ko] 파이썬이 종료되거나 시간·메모리·디스크 한도를 넘겨 점수를 잃었습니다",
+    "listed_submitted": "the worksheet shows a submission that has not been collected; download the"
+    " submissions again"
+    " [ko] 워크시트에는 제출한 것으로 나오지만 아직 수합하지 않았습니다. 제출물을 다시 내려받으세요",
+    "listed_reopened": "the submission was reopened, and its earlier attempt is not in the download;"
+    " fetch that from Moodle and collect it with --student"
+    " [ko] 제출이 다시 열려서 이전 제출물이 압축 파일에 없습니다. 무들에서 따로 받아 --student로 수합하세요",
+    "lone_member": "this seems to be the work of the group {what}, whose other members are not known;"
+    " import the list of groups with `spingrade roster` and collect again"
+    " [ko] {what} 모둠의 제출물로 보이나 다른 구성원을 알 수 없습니다."
+    " `spingrade roster`로 모둠 명단을 가져온 뒤 다시 수합하세요",
+    "beaten": "{what} was set to {score:g} by hand, but the checks now give {automatic:g}"
+    " [ko] 직접 매긴 점수({what})는 {score:g}점이지만 지금 검사 결과는 {automatic:g}점입니다",
+    "rescaled": "{what} was set to {score:g} when it was out of {was:g}; it is now out of {most:g}"
+    " [ko] {was:g}점 만점일 때 {score:g}점을 매겼으나({what}) 지금은 {most:g}점 만점입니다",
+    "above_maximum": "{score:g} is above the maximum of {most:g}"
+    " [ko] {score:g}점은 만점({most:g}점)을 넘습니다",
     "accepted": "was held, and accepted at this score [ko] 보류했다가 이 점수로 확정했습니다",
 }
 
@@ -94,6 +112,34 @@ HOLDS = {
     " [ko] 실행하지 않은 {what} 파일에 답이 있을 수 있습니다",
     "held_text": "may have answers in cell {what}, as text that was not run"
     " [ko] 위에서 {what}번째 셀에 답이 코드가 아닌 글로 들어 있을 수 있습니다",
+    "held_draft": "left a draft, and did not submit it [ko] 초안만 올리고 제출하지는 않았습니다",
+    "held_reopened": "had the submission reopened, and handed in nothing since"
+    " [ko] 제출이 다시 열린 뒤로 새로 낸 것이 없습니다",
+    "held_removed": "show{s} no submission in the worksheet:"
+    " it was removed, or the worksheet is older than the download"
+    " [ko] 워크시트에는 제출물이 없습니다. 제출을 취소했거나, 워크시트가 압축 파일보다 오래된 것입니다",
+    "held_late": "handed in late, says the LMS, which gives no time"
+    " [ko] LMS에 지각으로 표시되어 있으나 제출 시각이 없습니다",
+    "held_no_time": "handed in at a time that cannot be read in the worksheet"
+    " [ko] 워크시트에 적힌 제출 시각을 읽을 수 없습니다",
+    "held_old_sheet": "handed in after the worksheet was downloaded. Import a new one with `spingrade roster`"
+    " [ko] 워크시트를 내려받은 뒤에 제출했습니다. 새 워크시트를 `spingrade roster`로 가져오세요",
+    "held_clock": "would lose another share by Moodle's deadline than by ours."
+    " Compare `due` and `timezone` in"
+    " course_config.py with Moodle's, or give the worksheet's zone with `spingrade roster --timezone`"
+    " [ko] 무들의 마감으로 따진 감점과 여기서 따진 감점이 다릅니다. course_config.py의 `due`와 `timezone`을"
+    " 무들과 비교하거나, `spingrade roster --timezone`으로 워크시트의 시간대를 알려 주세요",
+    "held_extension": "handed in late, and may be the unknown {what} who has an extension."
+    " Import a list that gives that key, such as Moodle's gradebook export"
+    " [ko] 늦게 제출했는데, 기한을 연장받은 {what} 학생일 수 있습니다."
+    " 무들 성적부처럼 그 번호가 든 명단을 가져오세요",
+    "held_maximum": "now stand{s} at {what}, since the points were lowered after that score was given by hand"
+    " [ko] 직접 점수를 매긴 뒤 배점이 낮아져 {what}점이 되었습니다",
+    "held_trimmed": "handed in more than the limit, so some files were left out"
+    " [ko] 제출물이 한도를 넘어 일부 파일을 뺐습니다",
+    "held_download": "got this work from a download that another has since undone,"
+    " and that may have been the wrong one"
+    " [ko] 나중에 다른 파일로 바로잡은 압축 파일에서 온 제출물이어서, 잘못 들어온 것일 수 있습니다",
     "held_foreign": "may have handed in the notebook of another assignment"
     " [ko] 다른 과제의 노트북으로 보입니다",
 }

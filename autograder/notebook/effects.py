@@ -40,6 +40,11 @@ _READING_METHODS = re.compile(
 )
 _CHANGING_METHODS = re.compile(r"append|extend|insert|pop\w*|add|update|setdefault|remove|fit\w*")
 _CHANGING_FUNCTIONS = re.compile(r"shuffle|fill_diagonal|copyto|put\w*|place|at|heap\w+|insort|next|setattr")
+# Libraries that look a variable up by its name in a string, as in df.query("x > @limit").
+_READS_BY_NAME = {
+    *("query", "evaluate", "timeit", "repeat", "Timer", "run", "runctx", "ols", "glm", "dmatrix")
+}
+_WAYS_IN = {"__main__", "__globals__", "f_globals", "f_locals", "user_ns", "modules"}  # to every variable
 _CODE_MAGICS = ("time", "prun", "timeit")
 _BINDING_MAGICS = ("run", "pylab", "store", "macro")
 _IDLE_MAGICS = (
@@ -89,6 +94,11 @@ class _Scope:
 
 def effects_of(statement: ast.stmt) -> Effects:
     return _Walk(statement).effects()
+
+
+def _words_in(call: ast.Call) -> list[str]:
+    texts = (node.value for node in ast.walk(call) if isinstance(node, ast.Constant))
+    return [word for text in texts if isinstance(text, str) for word in re.findall(r"\w+", text)]
 
 
 class _Walk:
@@ -157,6 +167,8 @@ class _Walk:
             self._push(scope, _Use.READ, node.value)
 
     def _name(self, node: ast.Name, scope: _Scope, use: _Use) -> None:
+        if node.id in _WAYS_IN:
+            self._note(NAMESPACE)
         if isinstance(node.ctx, ast.Load):
             self._names.append((node.id, scope, use))
         else:
@@ -173,6 +185,8 @@ class _Walk:
         self._push(scope, use, node.value)
         if isinstance(node, ast.Subscript):
             self._push(scope, _Use.READ, node.slice)
+        elif node.attr in _WAYS_IN:
+            self._note(NAMESPACE)
 
     def _augmented(self, node: ast.AugAssign, scope: _Scope, use: _Use) -> None:
         if isinstance(node.target, ast.Name):
@@ -181,6 +195,8 @@ class _Walk:
 
     def _import(self, node: ast.Import | ast.ImportFrom, scope: _Scope, use: _Use) -> None:
         scope.bound.update(alias.asname or alias.name.partition(".")[0] for alias in node.names)
+        if "__main__" in (getattr(node, "module", ""), node.names[0].name):
+            self._note(NAMESPACE)
 
     def _function(self, node: ast.FunctionDef | ast.Lambda, scope: _Scope, use: _Use) -> None:
         self._holds_code = True
@@ -222,6 +238,8 @@ class _Walk:
         texts = [a.value for a in node.args if isinstance(a, ast.Constant) and isinstance(a.value, str)]
         if name in ("run_line_magic", "run_cell_magic") and texts:
             return self._magic(texts[0], texts[1:], scope)
+        if name in _READS_BY_NAME:
+            self._names += [(word, scope, _Use.EXPOSE) for word in _words_in(node)]
         if name == "open":
             self._note(
                 READS if all(re.fullmatch("[rbt]+", mode) for mode in texts[-1:] if len(mode) < 4) else WRITES

@@ -15,6 +15,7 @@ from .skipping import needless
 from .statements import Statement, names_in, split
 
 RESTORED = 0  # the cell number of set-up that the notebook lacks
+_STOP = re.compile(r"raise (?!NotImplementedError)|assert (False|0) *(,|#|$)|(sys\.)?(exit|quit)\(")
 _NO_CODE = Statement(1, "")  # stands for a cell of comments, which still takes a number in Jupyter
 
 
@@ -83,18 +84,33 @@ class Planner:
         self._helpers = {statement.code for statement in setup if statement.only_defines}
 
     def plan(self, cells: Sequence[Cell], own_modules: Collection[str] = ()) -> Plan:
-        steps: list[Step] = []
-        optional = set()
+        own: list[Step] = []
+        lesson = set()
         for cell in (cell for cell in cells if cell.kind == "code" and cell.source.strip()):
-            own = _steps(cell.number, cell.source)
-            present = {step.statement.code for step in own}
-            optional |= {len(steps) + s.index for s in own if self._is_lessons(s.statement, present)}
-            steps += own or [Step(cell.number, cell.source, 0, _NO_CODE, skipped=True)]
+            found = _steps(cell.number, cell.source)
+            present = {step.statement.code for step in found}
+            lesson |= {step for step in found if self._is_lessons(step.statement, present)}
+            own += found or [Step(cell.number, cell.source, 0, _NO_CODE, skipped=True)]
+        steps = [*self._with_unnamed_setup(tuple(own))]
         statements = [step.statement for step in steps]
-        optional |= _pyplot_imports(statements)
-        for position in needless(statements, optional, self._answers, self._numbers, own_modules):
+        optional = {n for n, step in enumerate(steps) if step in lesson} | _pyplot_imports(statements)
+        left_out = needless(statements, optional, self._answers, self._numbers, own_modules)
+        for position in left_out | self._shelved(steps):
             steps[position] = replace(steps[position], skipped=True)
-        return Plan(cells, self._with_unnamed_setup(tuple(steps)))
+        return Plan(cells, tuple(steps))
+
+    def _shelved(self, steps: Sequence[Step]) -> set[int]:
+        """What follows a deliberate stop in its cell is a draft, and replaces no answer that is written."""
+        shelved, written, stopped_in = set(), set[str](), None
+        for position, step in enumerate(steps):
+            answers = step.statement.binds & self._answers
+            if stopped_in == step.cell and answers & written:
+                shelved.add(position)
+            elif not step.statement.is_stub:
+                written |= answers
+            if _STOP.match(step.statement.code):
+                stopped_in = step.cell
+        return shelved
 
     def _is_lessons(self, statement: Statement, present: set[str]) -> bool:
         """A lone line such as `plt.show()` is the lesson's only in the company of its whole cell."""

@@ -5,6 +5,7 @@ import re
 import textwrap
 import warnings
 from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
 from functools import lru_cache
 
 from .effects import Effects, effects_of
@@ -83,7 +84,7 @@ def parse(source: str) -> Parsed:
             except SyntaxError:  # IPython is slow to import and to tokenise, and changes no valid Python
                 from IPython.core.inputtransformer2 import TransformerManager
 
-                code = TransformerManager().transform_cell(code)
+                code = _keeping_lines(code, TransformerManager().transform_cell(code))
                 tree = ast.parse(code)
     except (SyntaxError, ValueError, RuntimeError, MemoryError) as error:
         line, text = getattr(error, "lineno", None) or 1, getattr(error, "msg", None) or type(error).__name__
@@ -119,6 +120,18 @@ def loop_around(source: str, line: int, kind: type[ast.While] | type[ast.For]) -
 def _cleaned(source: str) -> str:
     """Without leading blank lines or a common indent, as IPython has it."""
     return textwrap.dedent(_BLANK_LINES.sub("", source, count=1))
+
+
+def _keeping_lines(source: str, transformed: str) -> str:
+    """IPython joins the lines of a magic continued with backslashes, which would move all below it."""
+    before, after, lines = source.split("\n"), transformed.split("\n"), []
+    if "\\\n" not in source or len(before) > 2000:
+        return transformed
+    for _, start, end, new_start, new_end in SequenceMatcher(
+        None, before, after, autojunk=False
+    ).get_opcodes():
+        lines += after[new_start:new_end] + [""] * ((end - start) - (new_end - new_start))
+    return "\n".join(lines)
 
 
 def _statement(lines: list[str], offset: int, node: ast.stmt) -> Statement:

@@ -8,6 +8,7 @@ from .effects import ANY, CATCHES, READS, WRITES, Effects
 from .statements import Statement
 
 Incident = tuple[str, str]  # a kind, such as "module", and what it concerned
+_LEAVE_FILES_UNWRITTEN = ("shell", "process", "network", "refused")
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +18,7 @@ class Trouble:
     order: int
     error: Message | None
     incidents: tuple[Incident, ...] = ()
+    is_typo: bool = False
 
 
 class Tracer:
@@ -42,6 +44,10 @@ class Tracer:
         if missing:
             reached.add(missing if missing in self._spoiled else ANY)
         return frozenset().union(*(self._spoiled.get(name, ()) for name in reached))
+
+    def is_typo(self, missing: str) -> bool:
+        """Whether a NameError's name is one that no failed statement was to define."""
+        return bool(missing) and self._spoiled.keys().isdisjoint([missing, ANY])
 
     def has_bound(self, names: Iterable[str]) -> bool:
         return not self._bound.isdisjoint(names)
@@ -98,8 +104,6 @@ class Tracer:
         if any(each.changes_arguments for each in called):
             changed |= effects.exposes - self._code.keys()
         wrote = any(WRITES in each.uses for each in (effects, *called))
-        if wrote or (
-            trouble and any(kind in ("shell", "process", "network") for kind, _ in trouble.incidents)
-        ):
+        if wrote or (trouble and any(kind in _LEAVE_FILES_UNWRITTEN for kind, _ in trouble.incidents)):
             changed.add(READS)
         return changed - self._modules - self._unbound

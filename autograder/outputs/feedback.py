@@ -1,18 +1,25 @@
 """A page for each submission, and the two ways back to the students."""
 
 import io
+import shutil
 import zipfile
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
+from .. import lms
+from ..course.deadlines import days_late
 from ..course.folder import Course, selects
 from ..course.submission import SECRET, TIMESTAMP, Submission
 from ..grading.current import load_standings
+from ..lms.common import Undeliverable
 from ..messages import Message
 from ..record.database import open_gradebook
-from ..record.scores import own_cells
-from ..record.standing import Standing
+from ..record.events import Database
+from ..record.history import own_cells
+from ..record.standing import Line, Standing
+from ..record.students import Person
 from ..release.publish import exchange_folder
 from ..storage import walk, write_file
 from .pages import template
@@ -21,42 +28,48 @@ from .pages import template
 @dataclass(frozen=True)
 class Page:
     standing: Standing
-    submission: Submission
+    submission: Submission  # an empty one, for a score that was given without an upload
     path: Path
 
 
 def write_feedback(course: Course, names: Sequence[str] = (), students: str = "*") -> list[Page]:
-    with course.lock():
-        return write_pages(
-            course, [s for s in load_standings(course, names) if selects(students, s.person.id)]
-        )
+    return write_pages(course, [s for s in load_standings(course, names) if selects(students, s.person.id)])
 
 
 def write_pages(course: Course, standings: Sequence[Standing]) -> list[Page]:
-    layout = template("feedback.html", course.settings.language)
+    """Also removes the page of anybody who no longer has one."""
     notebooks = {name: course.assignment(name).notebook for name in {s.assignment for s in standings}}
     pages = []
     with open_gradebook(course) as db:
         for standing in standings:
-            student, name = standing.person.id, standing.assignment
-            if not standing.submission:
+            folder = course.root / "feedback" / standing.person.id / standing.assignment
+            if not (standing.submission or standing.override):
+                shutil.rmtree(folder, ignore_errors=True)
                 continue
-            places = (
-                line.mark.message.details for line in standing.lines if line.mark and line.mark.points_at_line
+            submission, path = (
+                standing.submission or Submission(),
+                folder / f"{notebooks[standing.assignment]}.html",
             )
-            text = layout.render(
-                s=standing,
-                held=Message("held"),
-                notebook=notebooks[name],
-                cells=own_cells(db, name, student) if standing.result else [],
-                failing={(place.get("cell"), place.get("line")) for place in places},
-            )
-            path = course.root / "feedback" / student / name / f"{notebooks[name]}.html"
-            write_file(path, text.encode(errors="replace"))
-            if stamp := standing.submission.bookkeeping.get(TIMESTAMP):  # the formgrader looks for it
+            write_file(path, _render(course, db, standing, path.stem))
+            if stamp := submission.bookkeeping.get(TIMESTAMP):  # the formgrader looks for it
                 write_file(path.with_name(TIMESTAMP), stamp)
-            pages.append(Page(standing, standing.submission, path))
+            pages.append(Page(standing, submission, path))
     return pages
+
+
+def _render(course: Course, db: Database, standing: Standing, notebook: str, differs: bool = False) -> bytes:
+    places = (line.mark.message.details for line in standing.lines if line.mark and line.mark.points_at_line)
+    text = template("feedback.html", course.settings.language).render(
+        s=standing,
+        held=Message("held"),
+        notebook=notebook,
+        cells=own_cells(db, standing.stored) if standing.stored else [],
+        failing={(place.get("cell"), place.get("line")) for place in places},
+        policy=course.settings.late_for(standing.assignment),
+        days=days_late(standing.timing.lateness) if standing.timing.lateness else 0,
+        differs=differs,
+    )
+    return text.encode(errors="replace")
 
 
 def publish(course: Course, pages: Sequence[Page]) -> int:
@@ -77,14 +90,43 @@ def publish(course: Course, pages: Sequence[Page]) -> int:
     return len(secret)
 
 
-def write_zip(pages: Sequence[Page], path: Path) -> None:
-    """Name each page as its LMS named the student's files, which is how the LMS finds them again."""
+def write_zip(course: Course, pages: Sequence[Page], path: Path) -> dict[str, list[str]]:
+    """Pack each page as its LMS needs it. Returns, by cause, the students whose page it will not take."""
     several = len({page.standing.assignment for page in pages}) > 1
+    addressed, left = defaultdict[tuple[str, str], list[Page]](list), defaultdict[str, list[str]](list)
+    for page in pages:
+        addressed[page.standing.assignment, page.submission.receipt.prefix or page.standing.person.id].append(
+            page
+        )
     content = io.BytesIO()
-    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
-        for page in pages:
-            prefix = page.submission.receipt.prefix
-            if not prefix or ".." in prefix.split("/") or prefix[0] == "/":
-                prefix = f"{page.standing.person.id}_"
-            archive.write(page.path, f"{page.standing.assignment}/" * several + f"{prefix}feedback.html")
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive, open_gradebook(course) as db:
+        for (assignment, _), together in addressed.items():
+            folder, receipt = f"{assignment}/" if several else "", together[0].submission.receipt
+            shown = (
+                together[0].path.read_bytes() if len(together) == 1 else _for_a_group(course, db, together)
+            )
+            try:
+                name, shown = lms.named(receipt.prefix).feedback(receipt, shown)
+                archive.writestr(folder + name, shown)
+            except Undeliverable as why:
+                for own in together:
+                    archive.write(own.path, f"{folder}{own.standing.person.id}_feedback.html")
+                    left[str(why)].append(own.standing.person.id)
     write_file(path, content.getvalue())
+    return {} if all(not page.submission.receipt.prefix for page in pages) else left
+
+
+def _for_a_group(course: Course, db: Database, pages: Sequence[Page]) -> bytes:
+    """The LMS gives one file to every member, so it holds nothing that was said to one of them alone."""
+    first = pages[0].standing
+    personal = [
+        (s.score, s.override and s.override.reason, s.comments, [(x.score, x.reason) for x in s.lines])
+        for s in (p.standing for p in pages)
+    ]
+    shared = replace(first, person=Person(pages[0].submission.receipt.group))
+    if differs := any(each != personal[0] for each in personal):
+        lines = tuple(
+            Line(x.item, x.mark, x.mark.score if x.mark and not x.mark.hold else None) for x in first.lines
+        )
+        shared = replace(shared, lines=lines, override=None, comments={})
+    return _render(course, db, shared, pages[0].path.stem, differs)

@@ -1,4 +1,4 @@
-"""Writes scores into a TA's own Canvas, Moodle or Blackboard sheet, and changes nothing else."""
+"""Writes scores into a TA's own Canvas, Moodle or Blackboard sheet, and says which of them will not count."""
 
 import re
 from collections import defaultdict
@@ -8,165 +8,184 @@ from pathlib import Path
 
 from ..course.folder import Course
 from ..errors import Refusal
-from ..intake.columns import CANVAS_COLUMN, ClassSheet, plain, read_class_sheet
-from ..intake.roster import Directory
+from ..intake.columns import ClassSheet, Entry, read_class_sheet
+from ..intake.roster import match
+from ..lms import moodle
+from ..lms.common import Column, plain
+from ..record import events
 from ..record.database import open_gradebook
+from ..record.events import Database, transaction
+from ..record.listings import worksheets
 from ..record.standing import Standing
+from ..record.students import Directory
+from ..storage import write_file
+from .columns import choose_columns
 
-_BLACKBOARD = re.compile(
-    r"(?P<title>.+?) *\[[^\]:]*: *(?P<points>[\d.,]+)? *(?P<unit>[^\]]*)\] *\|\d+", re.DOTALL
-)
-_MOODLE_EXPORT = re.compile(r"(?:Assignment|과제): *(?P<title>.+) \((?:Real|실수|실제)\)")
 _EXCUSED = ("ex", "excused", "exempt", "exempted", "면제")
-
-
-@dataclass(frozen=True)
-class Column:
-    index: int
-    heading: str
-    title: str
-    points: str = ""  # as the sheet writes them
-    unit: str = ""
 
 
 @dataclass
 class Filled:
-    content: bytes = b""
     columns: list[str] = field(default_factory=list)  # what went where
     left: list[str] = field(default_factory=list)  # who got no number, and why
+    warnings: defaultdict[str, list[str]] = field(
+        default_factory=lambda: defaultdict(list)
+    )  # students, by warning
 
 
 def fill_sheet(
-    course: Course, standings: Sequence[Standing], path: Path, column: str | None, points: float | None
+    course: Course,
+    standings: Sequence[Standing],
+    path: Path,
+    output: Path,
+    column: str | None,
+    points: float | None,
 ) -> Filled:
     table = read_class_sheet(path)
-    with open_gradebook(course) as db:
-        students = Directory(course, db).match(table.entries)
-    by_assignment: defaultdict[str, dict[str, Standing]] = defaultdict(dict)
+    by_assignment: dict[str, list[Standing]] = defaultdict(list)
     for each in standings:
-        by_assignment[each.assignment][each.person.id] = each
+        by_assignment[each.assignment].append(each)
     if len(by_assignment) > 1:  # those that nobody has handed in need no column
-        active = {
-            n: own for n, own in by_assignment.items() if any(s.status != "missing" for s in own.values())
+        by_assignment = {
+            n: own for n, own in by_assignment.items() if any(s.status != "missing" for s in own)
         }
-        by_assignment = defaultdict(dict, active)
     if not by_assignment:
         raise Refusal(
             "There are no scores to fill in yet. Run `spingrade collect` and `spingrade grade` first."
         )
-
-    filled, changes = Filled(), {}
-    targets = _choose(table, by_assignment, column)
-    for name, own in by_assignment.items():
-        if not (target := targets.get(name)):
-            filled.left.append(f"{name}: no column was found; name one with `scores {name} --column HEADING`")
-            continue
-        written = 0
-        for entry, found in zip(table.entries, students, strict=True):
-            cells = table.sheet.rows[entry.row]
-            standing = own.get(next(iter(found))) if len(found) == 1 else None
-            if plain(cells[target.index]) in _EXCUSED:
-                why = "excused"
-            elif not standing:
-                why = "fits several students" if found else "not on the roster"
-            elif standing.score is None or not standing.max_score:
-                why = standing.status
+    targets = choose_columns(table, by_assignment, column)
+    with open_gradebook(course) as db:
+        filler = _Filler(table, match(Directory(course, db), table.entries), points, _Worksheet(db, table))
+        for name, own in by_assignment.items():
+            if name in targets:
+                filler.fill(name, targets[name], own)
             else:
-                stated = cells[table.columns["maximum"]] if target.unit == "per row" else target.points
-                scaled = standing.score / standing.max_score * (points or _points(target, stated))
-                number = f"{scaled:.2f}".rstrip("0").rstrip(".")
-                comma = bool(re.search(r",\d\d?$", stated)) or (
-                    table.sheet.separator == ";" and "." not in stated
+                filler.done.left.append(
+                    f"{name}: no column was found; name one with `scores {name} --column HEADING`"
                 )
-                changes[entry.row, target.index] = number.replace(".", ",") if comma else number
+        write_file(output, table.sheet.rewrite(filler.changes))
+        if filler.worksheet.written:
+            with transaction(db):
+                events.append(db, "filled", file=output.name, body=filler.worksheet.written)
+    return filler.done
+
+
+class _Worksheet:
+    """What the record knows that bears on a Moodle worksheet. For any other sheet, it knows nothing."""
+
+    def __init__(self, db: Database, table: ClassSheet) -> None:
+        entries = [entry for entry in table.entries if moodle.participant_in(entry.values.get("moodle", ""))]
+        self.rows = dict(
+            zip((e.row for e in entries), moodle.listings([e.values for e in entries]), strict=True)
+        )
+        imported = [row for rows in (worksheets(db) if entries else []) for row in rows.values()]
+        self._imported = {(row.participant, row.state, row.time[:19]) for row in imported}
+        self._participants = {row.participant for row in imported}
+        self._earlier: defaultdict[str, set[str]] = defaultdict(set)
+        for event in events.select(db, assignment="", kind="filled") if entries else []:
+            for key, number in events.large_part(db, event.id).items():
+                self._earlier[key].add(number)
+        self.written: dict[str, str] = {}
+
+    def has_news(self, entry: Entry) -> bool:
+        """Whether the row tells of a submission that differs from any that was imported."""
+        row = self.rows.get(entry.row)
+        if not row or row.state == "unknown" or row.participant not in self._participants:
+            return False
+        return (row.participant, row.state, row.time) not in self._imported
+
+    def was_filled_otherwise(self, entry: Entry, number: str) -> bool:
+        """Moodle skips a row that has been graded since its worksheet was downloaded."""
+        if entry.row not in self.rows:
+            return False
+        key = f"{self.rows[entry.row].participant} {entry.values.get('graded', '')}"
+        self.written[key] = number
+        return bool(self._earlier[key] - {number})
+
+
+class _Filler:
+    def __init__(
+        self, table: ClassSheet, students: list[set[str]], points: float | None, worksheet: _Worksheet
+    ) -> None:
+        self._table, self._students, self._points, self.worksheet = table, students, points, worksheet
+        self.changes: dict[tuple[int, int], str] = {}
+        self.done = Filled()
+
+    def fill(self, name: str, column: Column, standings: Sequence[Standing]) -> None:
+        own, written, stale = {standing.person.id: standing for standing in standings}, 0, 0
+        for entry, found in zip(self._table.entries, self._students, strict=True):
+            standing = own.get(next(iter(found))) if len(found) == 1 else None
+            cell = self._table.sheet.rows[entry.row][column.index]
+            stranger = "fits several students" if found else "not on the roster"
+            why = self._obstacle(entry, cell, standing) if standing else stranger
+            if why or not standing:
+                kept = f"; the cell keeps {cell!r}" if cell.strip("-") and why != "excused" else ""
+                who = standing.person if standing else entry.person
+                self.done.left.append(f"{name}: {who.id} {who.name}: {why}{kept}")
+            elif self._write(entry, column, standing):
                 written += 1
-                continue
-            kept = f"; the cell keeps {cells[target.index]!r}" * bool(
-                cells[target.index] and why != "excused"
-            )
-            filled.left.append(f"{name}: {entry.person.id} {entry.person.name}: {why}{kept}")
-        listed = {student for found in students for student in found}
-        absent = (s for s in own.values() if s.status != "missing" and s.person.id not in listed)
-        filled.left += [f"{name}: {s.person.id} {s.person.name}: has no row in the sheet" for s in absent]
-        filled.columns.append(f"{name}: {written} scores in the column {target.heading!r}")
-    filled.content = table.sheet.rewrite(changes)
-    return filled
+            else:
+                stale += 1
+        listed = set[str]().union(*self._students)
+        absent = (s for s in standings if s.status != "missing" and s.person.id not in listed)
+        self.done.left += [f"{name}: {s.person.id} {s.person.name}: has no row in the sheet" for s in absent]
+        more = f", and {stale} that Moodle may skip" if stale else ""
+        self.done.columns.append(f"{name}: {written} scores in the column {column.heading!r}{more}")
+        if column.warning:
+            self.done.columns.append(f"{name}: {column.warning}")
+
+    def _obstacle(self, entry: Entry, cell: str, standing: Standing) -> str:
+        sheet = self._table.sheet
+        if plain(cell) in _EXCUSED:
+            return "excused"
+        if standing.score is None or not standing.max_score:
+            return standing.status + (" (held)" if standing.holds else "")
+        if sheet.separator and len(sheet.rows[entry.row]) > len(sheet.header):
+            return f"row {entry.row + 1} has more cells than the header, so its columns may have shifted"
+        if not standing.override and self.worksheet.has_news(entry):
+            return moodle.CHANGED
+        return moodle.LOCKED if moodle.is_locked(entry.values) else ""
+
+    def _write(self, entry: Entry, column: Column, standing: Standing) -> bool:
+        """Returns whether the LMS will take it."""
+        assert standing.score is not None and standing.max_score
+        warnings, student, is_worksheet = self.done.warnings, standing.person.id, not column.title
+        stated = entry.values.get("maximum", "") if is_worksheet else column.points
+        most = self._points or _full_marks(column, stated)
+        ceiling = _full_marks(column, stated) if is_worksheet and stated else most
+        scaled = round(standing.score / standing.max_score * most, 2)
+        if scaled > ceiling and column.drops_excess:
+            warnings[
+                f"above the maximum of {ceiling:g}, which Moodle would drop, so {ceiling:g} was written"
+            ].append(student)
+            scaled = ceiling
+        elif scaled > ceiling:
+            warnings[f"written as it is, although above the maximum of {ceiling:g}"].append(student)
+        number = f"{scaled:.2f}".rstrip("0").rstrip(".")
+        comma = re.search(r",\d\d?$", stated) or (self._table.sheet.separator == ";" and "." not in stated)
+        self.changes[entry.row, column.index] = number.replace(".", ",") if comma else number
+        if not is_worksheet:
+            return True
+        if self.worksheet.was_filled_otherwise(entry, number):
+            warnings[moodle.STALE].append(student)
+            return False
+        if entry.values.get("graded", "").strip("-") and _number(entry.values["grade"]) != scaled:
+            warnings[moodle.REGRADED].append(student)
+            if time := moodle.readable_time(entry.values):
+                self.changes[entry.row, self._table.columns["graded"]] = time
+        return True
 
 
-def _columns(table: ClassSheet) -> list[Column]:
-    sheet, found = table.sheet, []
-    # In Canvas, the row of points is the one without a student that has a number under an assignment.
-    above = sheet.rows[sheet.header_at + 1 : table.entries[0].row if table.entries else None]
-    for index, heading in enumerate(sheet.header):
-        if match := _BLACKBOARD.fullmatch(heading):
-            found.append(Column(index, heading, match["title"], match["points"] or "", match["unit"]))
-        elif match := _MOODLE_EXPORT.fullmatch(heading):
-            found.append(Column(index, heading, match["title"]))
-        elif table.is_canvas and (match := CANVAS_COLUMN.fullmatch(heading)):
-            stated = [row[index] for row in above if row and row[index][:1].isdigit()]
-            found.append(Column(index, heading, match["title"], "".join(stated[:1])))
-        elif "moodle" in table.columns and index == table.columns.get("grade"):
-            found.append(Column(index, heading, "", unit="per row" * ("maximum" in table.columns)))
-    return found
+def _number(text: str) -> float | None:
+    number = re.fullmatch(r"(\d+)(?:[.,](\d\d?|00\d\d+))?", text)
+    return float(f"{number[1]}.{number[2] or 0}") if number else None
 
 
-def _choose(
-    table: ClassSheet, standings: dict[str, dict[str, Standing]], asked: str | None
-) -> dict[str, Column]:
-    columns, names = _columns(table), list(standings)
-    listing = "".join(f"\n  {column.heading}" for column in columns)
-    how = f"Choose with `spingrade scores ASSIGNMENT --fill {table.sheet.name} --column HEADING -o FILE`."
-    worksheet = [column for column in columns if not column.title]
-    if worksheet and not asked:  # participant numbers belong to one assignment
-        here = {
-            f"_{value}_assignsubmission" for e in table.entries for kind, value in e.keys if kind == "moodle"
-        }
-        prefixes = {
-            n: [s.submission.receipt.prefix for s in standings[n].values() if s.submission] for n in names
-        }
-        ids = {n: {m[0] for p in prefixes[n] if (m := re.search(r"_\d+_assignsubmission", p))} for n in names}
-        names = [name for name in names if ids[name] & here] or [name for name in names if not ids[name]]
-        if not names:
-            raise Refusal(
-                f"This worksheet seems to be another assignment's: its participant numbers differ. {how}"
-            )
-    if asked or worksheet:
-        if len(names) > 1:
-            raise Refusal(
-                f"Which assignment goes in this column? Name one: `spingrade scores {names[0]} --fill ...`."
-            )
-        every = {i: Column(i, h, h) for i, h in enumerate(table.sheet.header)} | {c.index: c for c in columns}
-        fitting = [c for c in every.values() if c.heading == asked] if asked else worksheet
-        fitting = fitting or [
-            c for c in every.values() if plain(asked or "") in (plain(c.title), plain(c.heading))
-        ]
-        if len(fitting) != 1:
-            raise Refusal(f"{len(fitting)} columns fit {asked!r}. Give the whole heading, one of:{listing}")
-        return {names[0]: fitting[0]}
-    chosen: dict[str, Column] = {}
-    for name in names:
-        fitting = [column for column in columns if _words(name) in _words(column.title)]
-        if len(fitting) > 1 or (fitting and fitting[0] in chosen.values()):
-            raise Refusal(f"It is not clear which column is {name}'s. {how} The grade columns are:{listing}")
-        if fitting:
-            chosen[name] = fitting[0]
-    if not chosen:
-        raise Refusal(f"No column is named after {', '.join(names)}. {how} The grade columns are:{listing}")
-    return chosen
-
-
-def _words(title: str) -> str:
-    """`problem03`, `Problem 3` and `문제 3` read alike."""
-    words = re.findall(r"\d+|[^\W\d_]+", title.casefold().replace("문제", "problem"))
-    return f" {' '.join(word.lstrip('0') or '0' for word in words)} "
-
-
-def _points(column: Column, stated: str) -> float:
-    if plain(column.unit) not in ("", "score", "점수", "perrow"):
+def _full_marks(column: Column, stated: str) -> float:
+    if not column.shows_scores:
         raise Refusal(
             f"The column {column.heading!r} does not show scores. Give its full marks with --points N."
         )
-    number = re.fullmatch(r"(\d+)(?:[.,](\d\d?|00\d\d+))?", stated)
-    if not number or not (points := float(f"{number[1]}.{number[2] or 0}")):
+    if not (points := _number(stated)):
         raise Refusal(f"The sheet does not say clearly what {column.heading!r} is out of. Add --points N.")
     return points

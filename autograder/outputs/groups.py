@@ -34,6 +34,7 @@ _ALIKE = {  # what each kind of failure is called when several students share it
 class Group:
     title: str
     detail: str = ""
+    kind: str = ""  # of a hold
     about: dict[str, None] = field(default_factory=dict)  # the answers or checks concerned
     members: dict[str, tuple[Standing, Message | None]] = field(
         default_factory=dict
@@ -91,7 +92,7 @@ def holds(standings: Sequence[Standing], language: str) -> list[Group]:
         cause = Message(kind, {"what": what} | ({"s": "", "ies": "y"} if many else {})).text(language)
         subject = "{0} students {1}." if many else "{0} student {1}."
         title = pick(f"{subject} {MARK} {{0}}명: {{1}}.", language).format(len(members), cause)
-        groups.append(Group(title, members=members))
+        groups.append(Group(title, kind=kind, members=members))
     return _ranked(groups, 1)
 
 

@@ -30,9 +30,8 @@ _STATUSES = {
 
 def write_report(course: Course, names: Sequence[str], path: Path) -> None:
     """Writes the students' pages too, so that its links lead to what it describes."""
-    with course.lock():
-        standings = load_standings(course, names)
-        pages = write_pages(course, standings)
+    standings = load_standings(course, names)
+    pages = write_pages(course, standings)
     links = {
         (page.standing.assignment, page.standing.person.id): quote(
             os.path.relpath(page.path, path.resolve().parent)
@@ -89,7 +88,8 @@ def _part(name: str, standings: list[Standing], language: str) -> dict[str, Any]
 def _concerns(standing: Standing, language: str) -> list[str]:
     """What to know of this student in particular, ending with the first error behind their lost points."""
     particular = replace(
-        standing, notes=tuple(n for n in standing.notes if n.kind not in ("untimed", "accepted"))
+        standing,
+        notes=tuple(n for n in standing.notes if n.kind not in ("untimed", "accepted", "broke_down")),
     )
     lost = (line.mark.message for line in standing.lines if line.mark and not line.by_hand)
     errors = [message for message in lost if message.kind in ("raised", *BREAKDOWNS)]

@@ -14,7 +14,7 @@ Value = str | float | bool | None
 
 
 def summary(standing: Standing) -> dict[str, Value]:
-    lateness = standing.lateness
+    lateness, submitted = standing.timing.lateness, standing.timing.submitted
     return {
         "student": standing.person.id,
         "name": standing.person.name,
@@ -23,7 +23,7 @@ def summary(standing: Standing) -> dict[str, Value]:
         "score": standing.score,
         "max_score": standing.max_score,
         "raw_score": standing.raw_score,
-        "submitted_at": standing.submitted.isoformat() if standing.submitted else None,
+        "submitted_at": submitted.isoformat() if submitted else None,
         "late": standing.late,
         "late_hours": None if lateness is None else round(lateness.total_seconds() / 3600, 3),
         "penalty": standing.penalty if standing.status == "graded" else None,

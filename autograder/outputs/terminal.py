@@ -4,8 +4,9 @@ import math
 import shlex
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
@@ -19,10 +20,17 @@ from ..record.standing import Standing
 from . import groups
 
 if TYPE_CHECKING:
-    from ..intake.collect import Collected
+    from ..intake.filing import Collected
     from ..release.verify import Proof
 
 _MOST_LISTED = 12  # students named on one line
+_ACCEPT, _WITHDRAW = ("let the score stand as it is", "accept"), ("count it as not handed in", "withdraw")
+_TIME = [("give the time", "late", "--at", "YYYY-MM-DD HH:MM"), ("take no penalty", "late", "--waive")]
+_REMEDIES: dict[str, Sequence[tuple[str, ...]]] = {
+    **dict.fromkeys(("held_draft", "held_reopened", "held_removed", "held_download"), (_ACCEPT, _WITHDRAW)),
+    **dict.fromkeys(("held_late", "held_no_time", "held_old_sheet"), _TIME),
+    **dict.fromkeys(("held_clock", "held_extension"), (("take our penalty", "accept"), _TIME[1])),
+}
 
 
 def say(*lines: str) -> None:
@@ -90,7 +98,8 @@ def score_table(standings: Sequence[Standing], per_check: bool) -> str:
         why = (
             f" ({number(s.raw_score)} - {number(s.penalty)} late)" if s.penalty else " (late)" * bool(s.late)
         )
-        return f"{number(s.score)}/{number(s.max_score)}" + (" (override)" if s.override else why)
+        above = " (above the maximum)" if s.max_score and (s.score or 0) > s.max_score else ""
+        return f"{number(s.score)}/{number(s.max_score)}" + (" (override)" if s.override else why) + above
 
     if per_check:
         parts = []
@@ -104,13 +113,29 @@ def score_table(standings: Sequence[Standing], per_check: bool) -> str:
             ]
         return "\n\n".join(parts)
     rows = [["student", "name", *by_assignment, "total"]]
+    begun = {standing.assignment for standing in standings if standing.status != "missing"}
     for own in map(list, zip(*by_assignment.values(), strict=True)):
-        scored = [s for s in own if s.score is not None]
-        so_far = (
-            f"{number(sum(s.score or 0 for s in scored))}/{number(sum(s.max_score or 0 for s in scored))}"
-        )
-        rows.append([own[0].person.id, own[0].person.name, *map(total, own), so_far if scored else "-"])
+        rows.append([own[0].person.id, own[0].person.name, *map(total, own), _so_far(own, begun)])
     return columns(rows)
+
+
+def _so_far(own: Sequence[Standing], begun: Collection[str]) -> str:
+    """Missing work counts once it is due. What is left out is named, so that it passes for no zero."""
+    now = datetime.now(UTC)
+    overdue = [s for s in own if s.status == "missing" and s.timing.due and s.timing.due < now]
+    counted = [s for s in own if s.score is not None] + overdue
+    others = {
+        "missing": len(overdue),
+        "missing without a due date, not counted": sum(
+            s.status == "missing" and not s.timing.due and s.assignment in begun for s in own
+        ),
+        "not graded, not counted": sum(s.status not in ("graded", "missing") for s in own),
+    }
+    if not counted:
+        return "-"
+    total = f"{number(sum(s.score or 0 for s in counted))}/{number(sum(s.max_score or 0 for s in counted))}"
+    remarks = "; ".join(f"{count} {what}" for what, count in others.items() if count)
+    return f"{total} ({remarks})" if remarks else total
 
 
 def show_summary(course: Course, summary: Summary) -> None:
@@ -128,8 +153,7 @@ def show_summary(course: Course, summary: Summary) -> None:
             for position, note in enumerate(notes):
                 affected[note if position else label + note].append(standing.person.id)
         attention += [f"{name}: {some(students)}: {note}" for note, students in affected.items()]
-        schedule = course.settings.assignments.get(name)
-        if unknown := sorted(schedule.extensions.keys() - {s.person.id for s in own}) if schedule else []:
+        if unknown := summary.strangers[name]:
             attention.append(
                 f"{name}: course_config.py gives extensions to unknown students: {some(unknown)}"
             )
@@ -138,6 +162,12 @@ def show_summary(course: Course, summary: Summary) -> None:
     if summary.moved:
         say("", "Scores that moved:")
         say(columns([[f"  {a}", s, f"{number(old)} -> {number(new)}"] for a, s, old, new in summary.moved]))
+    if outdated := summary.outdated:
+        names = " ".join(dict.fromkeys(shlex.quote(standing.assignment) for standing in outdated))
+        attention.append(
+            f"{len(outdated)} results come from an older engine, and still count. "
+            f"To redo them: spingrade grade --force {names}"
+        )
     if strays := course.strays():
         attention.append(f"not graded, as no student and assignment is known for: {some(strays)}")
     if attention:
@@ -149,10 +179,12 @@ def show_summary(course: Course, summary: Summary) -> None:
 def _show_holds(name: str, standings: Sequence[Standing]) -> None:
     """Alike holds together, the commonest first, each with the command that settles it."""
     if held := groups.holds(standings, "en"):
-        say("", f"{name}: held, because points were lost to something that may be our doing:")
+        say("", f"{name}: held until you decide:")
     for group in held:
-        command = shlex.join(["spingrade", "accept", name, *group.members])
-        say(f"  {group.title}", f"    to let the score stand as it is: {command}")
+        say(f"  {group.title}")
+        for purpose, verb, *options in _REMEDIES.get(group.kind, [_ACCEPT]):
+            students = ["STUDENT"] if "--at" in options and len(group.members) > 1 else group.members
+            say(f"    to {purpose}: {shlex.join(['spingrade', verb, name, *students, *options])}")
 
 
 def show_result(result: Result, language: str) -> None:
@@ -215,9 +247,7 @@ def show_collected(course: Course, assignment: str, done: "Collected") -> None:
     )
     if done.untimed:
         say(f"The download gives no submission time for {done.untimed}, so they get no late penalty.")
-    if done.flagged_late:
-        say(f"Flagged late by the LMS: {some(done.flagged_late)}.")
-    say(*map(printable, done.notes))
+    say(*(f"{some(students)}: {printable(note)}." for note, students in done.notes.items()))
     if done.unassigned:
         say("", f"Not assigned to a student ({len(done.unassigned)}):")
     for copy, why in done.unassigned:

@@ -1,8 +1,4 @@
-"""Opens gradebook.db: nbgrader's tables, and ours beside them so that one transaction covers both.
-
-nbgrader creates its own tables. After that they are used through sqlite3, because importing nbgrader
-takes longer than grading a class.
-"""
+"""Opens gradebook.db, which holds the record and nbgrader's tables, so that one transaction covers both."""
 
 import os
 import sqlite3
@@ -10,58 +6,62 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from ..course.folder import Course
+from ..course.folder import GRADEBOOK, Course
 from ..errors import Refusal
+from . import backups
+from .events import Database, transaction
+from .migration import migrate
 
-FORMAT = 1  # of our tables; kept in SQLite's user_version
+FORMAT = 2  # of our tables; kept in SQLite's user_version
 _NBGRADER_REVISION = "e43177bfe90b"  # of its tables, in nbgrader 0.9
-
-_OUR_TABLES = f"""
-BEGIN;
-CREATE TABLE IF NOT EXISTS spingrade_rubric (assignment TEXT PRIMARY KEY, fingerprint TEXT, items TEXT);
-CREATE TABLE IF NOT EXISTS spingrade_result (
-    assignment TEXT, student TEXT, fingerprint TEXT, digest TEXT, confined INTEGER, result TEXT, work TEXT,
-    PRIMARY KEY (assignment, student));
-CREATE TABLE IF NOT EXISTS spingrade_alias (kind TEXT, key TEXT, student TEXT, PRIMARY KEY (kind, key));
-CREATE TABLE IF NOT EXISTS spingrade_override (
-    assignment TEXT, student TEXT, item TEXT, score REAL, reason TEXT, digest TEXT,
-    PRIMARY KEY (assignment, student, item));
-CREATE TABLE IF NOT EXISTS spingrade_retired (
-    notebook_id TEXT, item TEXT, type TEXT, manual_score REAL, extra_credit REAL, manual_comment TEXT,
-    PRIMARY KEY (notebook_id, item, type));
-PRAGMA user_version = {FORMAT};
-COMMIT;
-"""
-
-# Added on first use rather than by a migration: a gradebook without it has simply accepted nothing.
-_ACCEPTANCES = """CREATE TABLE IF NOT EXISTS spingrade_accepted (
-    assignment TEXT, student TEXT, digest TEXT, item TEXT, cause TEXT,
-    PRIMARY KEY (assignment, student, digest, item, cause))"""
-
-NEW_ID = "lower(hex(randomblob(16)))"  # SQL for a row id of nbgrader's kind
-
-Database = sqlite3.Connection
+_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")  # the last, for a table that is gone
 
 
 @contextmanager
 def open_gradebook(course: Course) -> Iterator[Database]:
-    """Callers wrap their writes in `with db:`, which commits them together or not at all."""
-    path = course.root / "gradebook.db"
+    """Callers put their writes in a `transaction`. Whatever was added is backed up afterwards."""
+    path = course.root / GRADEBOOK
     try:
         if not path.exists() or not path.stat().st_size:
+            if backups.any_kept(course) or _has_graded_work(course):
+                raise backups.refusal(course, "is empty" if path.exists() else "is missing")
             _create(path)
-        with closing(sqlite3.connect(path, timeout=60)) as db:
-            [[version]] = db.execute("PRAGMA user_version")
-            if version > FORMAT:
+        with closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as db:
+            if (version := _version(db)) > FORMAT:
                 raise Refusal(f"{path.name} was written by a newer spingrade. Upgrade spingrade.")
             if [*db.execute("SELECT version_num FROM alembic_version")] != [(_NBGRADER_REVISION,)]:
                 raise Refusal(f"{path.name} is not in nbgrader 0.9's format. Run `nbgrader db upgrade`.")
             if version < FORMAT:
-                db.executescript(_OUR_TABLES)
-            db.execute(_ACCEPTANCES)
+                _upgrade(course, db)
             yield db
+            backups.keep(course, db)
     except sqlite3.DatabaseError as error:
+        if getattr(error, "sqlite_errorname", "").startswith(_DAMAGE):
+            raise backups.refusal(course, f"is damaged ({error})") from None
         raise Refusal(f"Cannot use {path}: {error}. What was saved before is unchanged.") from None
+
+
+def _version(db: Database) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _has_graded_work(course: Course) -> bool:
+    return any(course.root.glob("autograded/*/*/*.ipynb"))
+
+
+def _upgrade(course: Course, db: Database) -> None:
+    """In one transaction, so that a kill leaves the old format as it was."""
+    if _version(db):
+        backups.keep_before_migration(course, db, _version(db))
+    with transaction(db):
+        if (version := _version(db)) == FORMAT:  # another command was quicker
+            return
+        # Any nbgrader command makes a new, blank gradebook where it finds none.
+        blank = not version and not db.execute("SELECT 1 FROM submitted_assignment").fetchone()
+        if blank and (backups.any_kept(course) or _has_graded_work(course)):
+            raise backups.refusal(course, "has been replaced by a blank one")
+        migrate(course, db, version)
+        db.execute(f"PRAGMA user_version = {FORMAT}")
 
 
 def _create(path: Path) -> None:

@@ -1,24 +1,26 @@
-"""Where each student stands now: the stored result, if still current, with manual work and lateness."""
+"""Where each student stands now. Every status and score is derived here, from the record and the settings."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from dataclasses import dataclass, field
 from typing import Literal
 
 from ..course.assignment import Assignment
-from ..course.deadlines import due_date, parse_zone, penalty
 from ..course.folder import Course
 from ..course.results import Mark, Result
 from ..course.rubric import Item
 from ..course.submission import Submission
 from ..language import pick
 from ..messages import BREAKDOWNS, Message
-from . import scores
-from .database import Database
-from .scores import WHOLE, ManualWork, Override, Stored, hold_key
-from .students import Person, people
+from . import listings
+from .events import Database
+from .history import WHOLE, Decision, History, Stored, histories, hold_key
+from .listings import Listing, Worksheet
+from .students import Directory, Person
+from .timing import Clock, Timing
 
 Status = Literal["graded", "missing", "unreadable", "pending", "grader_error"]
+
+_UNSUBMITTED = {"draft": "held_draft", "reopened": "held_reopened", "none": "held_removed"}
 
 
 @dataclass(frozen=True)
@@ -26,19 +28,30 @@ class Line:
     """One item of the rubric, as it counts for one student."""
 
     item: Item
-    mark: Mark | None  # the autograder's, if current
-    score: float | None  # after manual scores and extra credit
-    by_hand: bool = False
+    mark: Mark | None = None  # the autograder's, if current
+    score: float | None = None  # after manual scores and extra credit
+    decision: Decision | None = None
     extra_credit: float = 0.0
-    reason: str = ""
     hold: Message | None = None  # why it has no score until a person decides
+
+    @property
+    def by_hand(self) -> bool:
+        return self.decision is not None
+
+    @property
+    def reason(self) -> str:
+        return self.decision.reason if self.decision else ""
+
+    @property
+    def shows_mark(self) -> bool:
+        """Whether the autograder's words still explain the score."""
+        passed = self.mark and self.mark.message.kind == "passed"
+        return bool(self.mark) and not (self.by_hand and (self.item.manual or passed))
 
     def explain(self, language: str) -> str:
         if self.hold and self.mark:
             return f"{self.mark.explain(language)} {Message('held').text(language)}"
-        automatic = (
-            self.mark.explain(language) if self.mark and not (self.by_hand and self.item.manual) else ""
-        )
+        automatic = self.mark.explain(language) if self.mark and self.shows_mark else ""
         return f"{Message('by_hand').text(language)} {automatic}".strip() if self.by_hand else automatic
 
 
@@ -48,26 +61,35 @@ class Standing:
     assignment: str
     status: Status
     lines: tuple[Line, ...]
-    result: Result | None  # if current
+    stored: Stored | None  # if current
     submission: Submission | None
-    raw_score: float | None
-    override: Override | None
-    comments: Mapping[str, str]
-    notes: tuple[Message, ...]  # what a TA should know or do
-    submitted: datetime | None = None
-    due: datetime | None = None
-    lateness: timedelta | None = None  # None when unknown
+    timing: Timing
+    raw_score: float | None = None
     penalty: float = 0.0
+    waived: bool = False
+    override: Decision | None = None
+    comments: Mapping[str, str] = field(default_factory=dict)
+    notes: tuple[Message, ...] = ()  # what a TA should know or do
+    doubts: tuple[Message, ...] = ()  # holds on the submission as a whole
+
+    @property
+    def result(self) -> Result | None:
+        return self.stored.result if self.stored else None
 
     @property
     def score(self) -> float | None:
-        if self.override:
-            return self.override.score
-        return None if self.raw_score is None else round(self.raw_score - self.penalty, 6)
+        if self.status != "graded":
+            return None
+        return self.override.score if self.override else round((self.raw_score or 0) - self.penalty, 6)
 
     @property
     def max_score(self) -> float | None:
         return round(sum(line.item.points for line in self.lines), 6) if self.lines else None
+
+    @property
+    def automatic(self) -> float | None:
+        """The score that it would have without the override."""
+        return _less_lateness(self.raw_score, self.max_score or 0, 0 if self.waived else self.timing.share)
 
     @property
     def needs_manual_grade(self) -> bool:
@@ -75,143 +97,164 @@ class Standing:
 
     @property
     def holds(self) -> list[Message]:
-        """The causes for which it waits on `spingrade accept`, each once."""
-        holds = [line.hold for line in self.lines if line.hold and not self.override]
+        """The causes for which it waits on a person, each once."""
+        holds = [*self.doubts, *(line.hold for line in self.lines if line.hold and not self.override)]
         return [hold for number, hold in enumerate(holds) if hold not in holds[:number]]
 
     def remarks(self, language: str) -> list[str]:
         """The holds and the notes, in words."""
         held = pick("held: the student {0} [ko] 보류: {0}", language)
-        return [held.format(hold.text(language)) for hold in self.holds] + [
-            n.text(language) for n in self.notes
-        ]
+        holds = [held.format(hold.text(language)) for hold in self.holds]
+        return holds + [note.text(language) for note in self.notes]
 
     @property
     def late(self) -> bool | None:
-        if self.lateness is not None:
-            return bool(self.lateness)
-        receipt = self.submission.receipt if self.submission else None
-        return receipt.late if receipt and receipt.source == "Canvas" else None
+        return self.timing.flagged if self.timing.lateness is None else bool(self.timing.lateness)
 
 
 class Ledger:
-    """All that the gradebook holds on one assignment."""
+    """All that the record holds on one assignment."""
 
-    def __init__(self, course: Course, db: Database, assignment: Assignment) -> None:
-        self._course, self._assignment = course, assignment
-        self._people = people(db)
-        self.results = scores.results(db, assignment.name)
-        self._manual = scores.manual_work(db, assignment.name)
+    def __init__(
+        self,
+        course: Course,
+        db: Database,
+        assignment: Assignment,
+        directory: Directory,
+        worksheets: Sequence[Worksheet],
+    ) -> None:
+        self._assignment, self._directory, self._worksheets = assignment, directory, worksheets
+        self.histories = histories(db, assignment.name)
+        self.clock = Clock(course.settings, assignment.name, directory)
 
-    def is_current(self, student: str, submission: Submission | None) -> bool:
-        stored = self.results.get(student)
+    def current(self, student: str, submission: Submission | None) -> Stored | None:
+        """The latest result, if neither the files nor the checks have changed since."""
+        stored = self.histories[student].stored
         inputs = submission and (self._assignment.fingerprint, submission.digest)
-        return stored is not None and (stored.fingerprint, stored.digest) == inputs
-
-    def is_held(self, student: str) -> bool:
-        """Whether the stored result has a hold that nobody has settled."""
-        stored, manual = self.results[student], self._manual[student]
-        return WHOLE not in manual.overrides and any(_is_held(m, stored, manual) for m in stored.result.marks)
-
-    def last_totals(self) -> dict[str, float]:
-        """Raw scores as last stored, current or not, to show what a regrade moved."""
-        totals = {}
-        for student, stored in self.results.items():
-            manual = self._manual[student]
-            marks = [manual.scores.get(mark.id, mark.score) for mark in stored.result.marks]
-            if marks and None not in marks:
-                totals[student] = round(
-                    sum(mark or 0 for mark in marks) + sum(manual.extra_credit.values()), 6
-                )
-        return totals
+        return stored if stored and (stored.fingerprint, stored.digest) == inputs else None
 
     def standings(self, rubric: Sequence[Item], submissions: Mapping[str, Submission]) -> list[Standing]:
-        students = sorted({*self._people, *submissions, *self._course.students()})
-        return [self._standing(student, rubric, submissions.get(student)) for student in students]
+        rows = listings.latest(listings.belonging(self._worksheets, submissions))
+        students = sorted({*self._directory.students, *submissions})
+        return [self._standing(s, rubric, submissions.get(s), rows.get(s)) for s in students]
 
-    def _standing(self, student: str, rubric: Sequence[Item], submission: Submission | None) -> Standing:
-        stored, manual = self.results.get(student), self._manual[student]
-        result = stored.result if stored and self.is_current(student, submission) else None
-        marks = {mark.id: mark for mark in result.marks} if result else {}
-        lines = tuple(_line(item, marks.get(item.id), manual, stored if result else None) for item in rubric)
+    def _standing(
+        self, student: str, rubric: Sequence[Item], submission: Submission | None, row: Listing | None
+    ) -> Standing:
+        history, stored = self.histories[student], self.current(student, submission)
+        digest, override = submission.digest if submission else "", history.override
+        lines = lines_of(rubric, stored, history)
         complete = bool(lines) and all(line.score is not None for line in lines)
-        status: Status = "pending" if submission else "missing"
-        if complete:
-            status = "graded"
-        elif result and result.status != "graded":
-            status = result.status
-        notes = _notes(lines, stored, result, submission, manual)
-        if override := manual.overrides.get(WHOLE):
-            status = "graded"
-            if override.digest != (submission.digest if submission else ""):
-                notes.append(Message("old_override"))
-        person = self._people.get(student, Person(student))
         raw = round(sum(line.score or 0 for line in lines), 6) if complete else None
-        standing = Standing(
-            person,
+        most = round(sum(item.points for item in rubric), 6)
+        timing, waived = self.clock.timing(student, submission, row), digest in history.waived
+        automatic = _less_lateness(raw, most, 0 if waived else timing.share)
+        penalty = 0.0 if override else round((raw or 0) - (automatic or 0), 6)
+
+        doubts = _past_maximum(lines, override, most)
+        if submission and not override:
+            doubts += _about_the_attempt(submission, row)
+            doubts += [timing.doubt] if timing.doubt and not waived and raw != 0 else []
+        unsettled = [doubt for doubt in doubts if hold_key(digest, WHOLE, doubt) not in history.accepted]
+        # A time that cannot be read is mended rather than accepted, so it is told as a note.
+        notes = [doubt for doubt in unsettled if doubt.kind == "bad_time"]
+
+        status: Status = "pending"
+        if override or complete:
+            status = "pending" if unsettled else "graded"
+        elif stored and stored.result.status != "graded":
+            status, unsettled = stored.result.status, []
+        elif not submission and row and row.state in ("submitted", "reopened") and not history.seen:
+            notes.append(Message(f"listed_{row.state}"))
+        elif not submission:
+            status = "missing"
+
+        notes += _notes(lines, history, stored, submission)
+        notes += [Message("accepted")] if len(unsettled) < len(doubts) and status == "graded" else []
+        notes += [timing.note] if timing.note and not (waived or override) else []
+        if override:
+            notes += [Message("old_override")] if override.digest != digest else []
+            notes += _about_a_decision(override, automatic, most, "the total")
+        if status == "graded" and (score := override.score if override else (raw or 0) - penalty) > most > 0:
+            notes.append(Message("above_maximum", {"score": score, "most": most}))
+        return Standing(
+            self._directory.person(student),
             self._assignment.name,
             status,
             lines,
-            result,
+            stored,
             submission,
+            timing,
             raw,
+            penalty,
+            waived,
             override,
-            manual.comments,
-            (*notes,),
+            history.comments,
+            tuple(notes),
+            tuple(doubt for doubt in unsettled if doubt.kind != "bad_time"),
         )
-        return self._with_lateness(standing, submission) if submission else standing
-
-    def _with_lateness(self, standing: Standing, submission: Submission) -> Standing:
-        settings = self._course.settings
-        due = due_date(settings, standing.assignment, standing.person.id)
-        try:
-            time, note = submission.time(parse_zone(settings.timezone)), None
-        except ValueError as error:
-            time, note = None, Message("bad_time", {"fault": str(error)})
-        if time and due:
-            lateness = max(time - due, timedelta())
-            cost = penalty(settings.late, lateness, standing.raw_score or 0, standing.max_score or 0)
-            cost = 0.0 if standing.override else round(cost, 6)
-            return replace(standing, submitted=time, due=due, lateness=lateness, penalty=cost)
-        if note and due and not standing.override:  # the penalty is unknown, and so is the score
-            status = "pending" if standing.status == "graded" else standing.status
-            standing = replace(standing, status=status, raw_score=None)
-        if submission.receipt.late:
-            note = Message("flagged_late", {"source": submission.receipt.source})
-        elif due and not note and submission.receipt.source != "Canvas":
-            note = Message("untimed")
-        return replace(standing, submitted=time, due=due, notes=(*standing.notes, *filter(None, [note])))
 
 
-def _is_held(mark: Mark, stored: Stored, manual: ManualWork) -> bool:
-    return (
-        bool(mark.hold)
-        and mark.id not in manual.scores
-        and hold_key(stored.digest, mark) not in manual.accepted
+def lines_of(rubric: Sequence[Item], stored: Stored | None, history: History) -> tuple[Line, ...]:
+    if not stored:
+        return tuple(map(Line, rubric))
+    marks, decisions, extras = {m.id: m for m in stored.result.marks}, history.marks, history.extra_credit
+
+    def line(item: Item) -> Line:
+        mark, decision, extra = marks.get(item.id), decisions.get(item.id), extras.get(item.id, 0.0)
+        hold = mark.hold if mark and not decision else None
+        if hold and hold_key(stored.digest, item.id, hold) not in history.accepted:
+            return Line(item, mark, hold=hold)
+        base = decision.score if decision else mark.score if mark else None
+        return Line(item, mark, None if base is None else base + extra, decision, extra)
+
+    return tuple(map(line, rubric))
+
+
+def _less_lateness(raw: float | None, most: float, share: float) -> float | None:
+    """A penalty never takes more than the score."""
+    return None if raw is None else round(raw - max(0.0, min(raw, most * share)), 6)
+
+
+def _past_maximum(lines: Sequence[Line], override: Decision | None, most: float) -> list[Message]:
+    """A score given by hand that became extra credit only because the points were lowered afterwards."""
+    given = [(override, most)] if override else [(line.decision, line.item.points) for line in lines]
+    return [
+        Message("held_maximum", {"what": f"{decision.score:g}/{points:g}"})
+        for decision, points in given
+        if decision and lines and points < min(decision.score, decision.out_of or 0)
+    ]
+
+
+def _about_the_attempt(submission: Submission, row: Listing | None) -> list[Message]:
+    receipt = submission.receipt
+    doubts = [Message(receipt.doubt)] if receipt.doubt else []
+    listed = row and row.participant == receipt.participant and row.worksheet > receipt.unlisted
+    return doubts + (
+        [Message(_UNSUBMITTED[row.state])] if row and listed and row.state in _UNSUBMITTED else []
     )
 
 
-def _line(item: Item, mark: Mark | None, manual: ManualWork, current: Stored | None) -> Line:
-    if not current:
-        return Line(item, None, None)
-    if mark and _is_held(mark, current, manual):
-        return Line(item, mark, None, hold=mark.hold)
-    base = manual.scores.get(item.id, mark.score if mark else None)
-    extra = manual.extra_credit.get(item.id, 0.0)
-    override = manual.overrides.get(item.id)
-    reason = override.reason if override and override.score == manual.scores.get(item.id) else ""
-    return Line(item, mark, None if base is None else base + extra, item.id in manual.scores, extra, reason)
+def _about_a_decision(decision: Decision, automatic: float | None, most: float, what: str) -> list[Message]:
+    details = {
+        "what": what,
+        "score": decision.score,
+        "automatic": automatic,
+        "was": decision.out_of,
+        "most": most,
+    }
+    kinds = {
+        "beaten": automatic is not None and decision.score < automatic != decision.automatic,
+        "rescaled": bool(most) and decision.out_of not in (None, most),
+    }
+    return [Message(kind, details) for kind, holds in kinds.items() if holds]
 
 
 def _notes(
-    lines: Sequence[Line],
-    stored: Stored | None,
-    result: Result | None,
-    submission: Submission | None,
-    manual: ManualWork,
+    lines: Sequence[Line], history: History, stored: Stored | None, submission: Submission | None
 ) -> list[Message]:
     notes: list[Message] = []
-    if stored and result:
+    if stored:
         automatic = [line.mark for line in lines if line.mark and not (line.by_hand or line.hold)]
         conditions = {
             "needs_marking": any(mark.score is None for mark in automatic),
@@ -219,15 +262,27 @@ def _notes(
             "broke_down": any(mark.message.kind in BREAKDOWNS for mark in automatic),
             "unconfined": not stored.confined,
         }
-        notes += result.notes
-        if result.fault:
-            notes.append(Message("fault", {"fault": result.fault}))
+        notes += stored.result.notes
+        if stored.result.fault:
+            notes.append(Message("fault", {"fault": stored.result.fault}))
         notes += [Message(kind) for kind, holds in conditions.items() if holds]
-    elif stored and not submission:
+    elif history.stored and not submission:
         notes.append(Message("withdrawn"))
-    elif submission and WHOLE not in manual.overrides:
-        notes.append(Message("stale" if stored else "ungraded"))
-    for kind, items in (("unconfirmed", manual.unconfirmed), ("retired", manual.retired)):
+    elif submission and not history.override:
+        notes.append(Message("stale" if history.stored else "ungraded"))
+    if submission and submission.receipt.lacks_teammates:
+        notes.append(Message("lone_member", {"what": submission.receipt.group}))
+
+    decided = [(line, line.decision) for line in lines if line.decision]
+    unconfirmed = [line.item.id for line, decision in decided if stored and decision.digest != stored.digest]
+    retired = (
+        sorted({*history.marks, *history.extra_credit} - {line.item.id for line in lines}) if lines else []
+    )
+    for kind, items in (("unconfirmed", unconfirmed), ("retired", retired)):
         if items:
             notes.append(Message(kind, {"items": ", ".join(items)}))
+    for line, decision in decided:
+        notes += _about_a_decision(
+            decision, line.mark.score if line.mark else None, line.item.points, line.item.id
+        )
     return notes

@@ -8,7 +8,12 @@ from uuid import uuid4
 from ..course.assignment import Assignment
 from ..course.rubric import Item
 from ..notebook.cells import is_answer
-from .database import NEW_ID, Database
+from .events import Database
+
+NEW_ID = "lower(hex(randomblob(16)))"  # SQL for a row id of nbgrader's kind
+TABLES = [
+    "CREATE TABLE IF NOT EXISTS spingrade_rubric (assignment TEXT PRIMARY KEY, fingerprint TEXT, items TEXT)"
+]
 
 _TABLES = {"GradeCell": "grade_cells", "TaskCell": "task_cells", "SolutionCell": "solution_cells"}
 
@@ -20,7 +25,7 @@ class Layout:
     assignment: str
     notebook: str
     graded: dict[str, str]  # by grade_id, the cells that carry a score
-    commented: tuple[str, ...]  # the cells that carry a comment
+    commented: dict[str, str]  # and those that carry a comment
 
 
 def stored_rubric(db: Database, name: str) -> tuple[str, tuple[Item, ...]]:
@@ -30,7 +35,7 @@ def stored_rubric(db: Database, name: str) -> tuple[str, tuple[Item, ...]]:
     return fingerprint, tuple(Item(**item | {"about": tuple(item["about"])}) for item in json.loads(items))
 
 
-def sync(db: Database, course_id: str, assignment: Assignment, rubric: Sequence[Item]) -> Layout:
+def sync(db: Database, course_id: str, assignment: Assignment, rubric: Sequence[Item]) -> None:
     db.execute("INSERT OR IGNORE INTO course VALUES (?)", [course_id])
     db.execute(
         f"INSERT INTO assignment (id, name, course_id) VALUES ({NEW_ID}, ?, ?) "
@@ -58,7 +63,7 @@ def sync(db: Database, course_id: str, assignment: Assignment, rubric: Sequence[
     rows = db.execute("SELECT name, type, id FROM base_cell WHERE notebook_id = ?", [notebook])
     ids = {(name, kind): cell for name, kind, cell in rows}
     for name, kind in ids.keys() - wanted.keys():
-        _retire(db, ids.pop((name, kind)), name, kind)
+        _remove(db, ids.pop((name, kind)), kind)
     for (name, kind), worth in wanted.items():
         if (name, kind) not in ids:
             ids[name, kind] = uuid4().hex
@@ -71,22 +76,24 @@ def sync(db: Database, course_id: str, assignment: Assignment, rubric: Sequence[
     db.execute(
         "REPLACE INTO spingrade_rubric VALUES (?, ?, ?)", [assignment.name, assignment.fingerprint, items]
     )
-    graded = {name: cell for (name, kind), cell in ids.items() if kind != "SolutionCell"}
-    commented = tuple(cell for (_, kind), cell in ids.items() if kind != "GradeCell")
-    return Layout(assignment_id, notebook, graded, commented)
 
 
-def _retire(db: Database, cell: str, name: str, kind: str) -> None:
-    """Remove a cell, and set aside what people entered for it, in case it returns."""
-    db.execute(
-        """REPLACE INTO spingrade_retired
-           SELECT notebook_id, :name, :kind, max(score), max(extra), max(comment) FROM (
-               SELECT notebook_id, manual_score AS score, extra_credit AS extra, NULL AS comment
-               FROM grade WHERE cell_id = :cell
-               UNION ALL SELECT notebook_id, NULL, NULL, manual_comment FROM comment WHERE cell_id = :cell)
-           WHERE coalesce(score, extra, comment) IS NOT NULL GROUP BY notebook_id""",
-        {"cell": cell, "name": name, "kind": kind},
-    )
+def layout_of(db: Database, name: str) -> Layout | None:
+    """None unless nbgrader's tables have a cell for each item of the stored rubric."""
+    rows = db.execute(
+        "SELECT assignment.id, notebook.id, cell.name, type, cell.id FROM assignment "
+        "JOIN notebook ON assignment_id = assignment.id JOIN base_cell AS cell ON notebook_id = notebook.id "
+        "WHERE assignment.name = ?",
+        [name],
+    ).fetchall()
+    graded = {item: cell for _, _, item, kind, cell in rows if kind != "SolutionCell"}
+    commented = {item: cell for _, _, item, kind, cell in rows if kind != "GradeCell"}
+    whole = graded and all(item.id in graded for item in stored_rubric(db, name)[1])
+    return Layout(rows[0][0], rows[0][1], graded, commented) if whole else None
+
+
+def _remove(db: Database, cell: str, kind: str) -> None:
+    """What people entered for it stays on record, in case it returns."""
     for table, column in (
         ("grade", "cell_id"),
         ("comment", "cell_id"),
@@ -97,30 +104,17 @@ def _retire(db: Database, cell: str, name: str, kind: str) -> None:
 
 
 def _add(db: Database, notebook: str, cell: str, name: str, kind: str) -> None:
-    """Add a cell to the notebook and to every submission of it, with whatever was set aside for it."""
-    values = {"notebook": notebook, "cell": cell, "name": name, "kind": kind}
+    """Add a cell to the notebook, and to every submission of it."""
     db.execute(
-        "INSERT INTO base_cell (id, name, notebook_id, type) VALUES (:cell, :name, :notebook, :kind)", values
+        "INSERT INTO base_cell (id, name, notebook_id, type) VALUES (?, ?, ?, ?)",
+        [cell, name, notebook, kind],
     )
-    source = """FROM submitted_notebook AS copy LEFT JOIN spingrade_retired AS old
-                ON old.notebook_id = copy.id AND item = :name AND type = :kind
-                WHERE copy.notebook_id = :notebook"""
+    source = "FROM submitted_notebook WHERE notebook_id = ?"
     if kind == "SolutionCell":
-        db.execute("INSERT INTO solution_cells VALUES (:cell)", values)
+        db.execute("INSERT INTO solution_cells VALUES (?)", [cell])
     else:
-        db.execute(
-            "INSERT INTO grade (id, notebook_id, cell_id, manual_score, extra_credit, needs_manual_grade) "
-            f"SELECT {NEW_ID}, copy.id, :cell, manual_score, extra_credit, manual_score IS NULL {source}",
-            values,
-        )
+        columns = "id, notebook_id, cell_id, needs_manual_grade"
+        db.execute(f"INSERT INTO grade ({columns}) SELECT {NEW_ID}, id, ?, 1 {source}", [cell, notebook])
     if kind != "GradeCell":
-        db.execute(
-            "INSERT INTO comment (id, notebook_id, cell_id, manual_comment) "
-            f"SELECT {NEW_ID}, copy.id, :cell, manual_comment {source}",
-            values,
-        )
-    db.execute(
-        "DELETE FROM spingrade_retired WHERE item = :name AND type = :kind "
-        "AND notebook_id IN (SELECT id FROM submitted_notebook WHERE notebook_id = :notebook)",
-        values,
-    )
+        columns = "id, notebook_id, cell_id"
+        db.execute(f"INSERT INTO comment ({columns}) SELECT {NEW_ID}, id, ? {source}", [cell, notebook])

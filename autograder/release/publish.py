@@ -6,7 +6,8 @@ from ..course.deadlines import due_date
 from ..course.folder import Course
 from ..errors import Refusal
 from ..record.database import open_gradebook
-from ..record.scores import set_lateness
+from ..record.events import transaction
+from ..record.mirror import copy_times
 from ..record.structure import sync
 from ..storage import replace_folder, walk, write_file
 from .student_config import student_config
@@ -19,10 +20,10 @@ def release(course: Course, proof: Proof, to_exchange: bool = True) -> None:
     if proof.problems or proof.handout is None:
         causes = "".join(f"\n  {finding.subject}: {finding.problem}" for finding in proof.problems)
         raise Refusal(f"{name} was not released, and any earlier release is unchanged:{causes}")
-    with course.lock(), open_gradebook(course) as db:
-        with db:
+    with course.lock("grading"), open_gradebook(course) as db:
+        with transaction(db):
             sync(db, course.settings.course_id, proof.assignment, proof.rubric)
-            set_lateness(db, name, due_date(course.settings, name), [])
+            copy_times(db, name, due_date(course.settings, name), [])
         replace_folder(course.root / "assignments" / name, proof.handout)
         if to_exchange:
             outbound = exchange_folder(course, "outbound") / name

@@ -96,5 +96,6 @@ def _describe(error: BaseException) -> Raised:
         text = str(error.msg if isinstance(error, SyntaxError) else error)[:1000]
         missing = str(error.name or "")[:200] if isinstance(error, NameError) else ""
         incidents.note_causes(error)
+    classes = " ".join(kind.__name__ for kind in type(error).__mro__)[:2000]
     builtin = next(kind for kind in type(error).__mro__ if kind.__module__ == "builtins")
-    return Raised(type(error).__name__, builtin.__name__, text, _stack(error), missing)
+    return Raised(type(error).__name__, builtin.__name__, text, _stack(error), missing, classes)

@@ -10,12 +10,22 @@ import os
 import re
 import sys
 import traceback
+import warnings
 from collections.abc import Iterator
 from types import FrameType, ModuleType
 
 _REFUSED_EVENTS = {
     **dict.fromkeys(("os.fork", "os.system", "os.exec", "os.posix_spawn", "subprocess.Popen"), "process"),
     **dict.fromkeys(("socket.__new__", "socket.getaddrinfo", "socket.gethostbyname"), "network"),
+}
+# What the libraries say, in one version, of code that another accepts.
+_CHANGED = {
+    r"only 0-dimensional arrays can be converted": "an array of one element as a number",
+    r"no longer supported|(has been|was|were) removed"
+    r"|Invalid frequency: \d*([MHTSYAQ])\b": "a removed feature",
+    r"(fillna|replace)\(\) got an unexpected keyword argument '(method|downcast|limit)'"
+    r"|unexpected keyword argument '(interpolation|newshape|normed|sym_pos|delim_whitespace|squeeze|squared"
+    r"|multi_class|use_line_collection|tick_labels|device)'": "a keyword argument",
 }
 _noted: dict[tuple[str, str], None] = {}
 
@@ -40,6 +50,7 @@ def is_students(frame: FrameType) -> bool:
 def watch(confined: bool) -> None:
     """Notice failures even where the student's code, or a library, swallows the error."""
     sys.meta_path.append(_LastFinder())
+    vars(warnings)["showwarning"] = _on_warning
     if confined:
         sys.addaudithook(_on_event)
 
@@ -70,6 +81,11 @@ def _on_event(event: str, arguments: tuple[object, ...]) -> None:
     return None
 
 
+def _on_warning(message: object, category: type, *place: object) -> None:
+    if category.__name__ == "ChainedAssignmentError":  # pandas 3 ignores what pandas 2 carried out
+        note("changed", "chained assignment in pandas")
+
+
 def note_causes(error: BaseException) -> None:
     """Note what an uncaught error, and those that led to it, say about this environment."""
     waiting, seen = [error], 0
@@ -94,6 +110,8 @@ def note_causes(error: BaseException) -> None:
                     "attribute",
                     f"{error.obj.__name__ if isinstance(error.obj, ModuleType) else owner}.{error.name}",
                 )
+            case TypeError() | ValueError() if changed := _changed_behaviour(error):
+                note("changed", changed)
             case FileNotFoundError():
                 note("absent", error.filename or str(error).removesuffix(" not found."))
             case OSError() if error.errno in (errno.EPERM, errno.EACCES, errno.EXDEV):
@@ -101,3 +119,8 @@ def note_causes(error: BaseException) -> None:
                 if any("/multiprocessing/" in name for name in files):  # a pool asks for semaphores first
                     note("process")
                 note("refused", error.filename or "")
+
+
+def _changed_behaviour(error: BaseException) -> str:
+    text = str(error)[:1000]
+    return next((what for said, what in _CHANGED.items() if re.search(said, text)), "")

@@ -92,14 +92,13 @@ class Meter:
         raise Stopped("crashed")
 
     def _written(self) -> int:
-        """A bound on the disk it has filled, deleted files included: any write may begin a new block."""
         if not hasattr(self._process, "io_counters"):  # macOS, where there is no sandbox either
             return 0
         try:
             counters = self._process.io_counters()
         except psutil.Error:  # it is exiting; the next tick will see that
             return 0
-        return int(counters.write_chars + 4096 * counters.write_count)
+        return int(counters.write_chars)
 
     def _holds_too_much(self) -> bool:
         """Counts files, and weighs them too, since one that is mapped into memory fills without a write."""

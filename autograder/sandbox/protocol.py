@@ -36,6 +36,7 @@ class Raised(NamedTuple):
     text: str
     stack: str  # as Python prints one, innermost frame first
     missing: str  # for a NameError, the name
+    classes: str  # the names of its class and of all that this derives from
 
 
 def run_request(pieces: Iterable[Piece]) -> list[object]:

@@ -6,6 +6,7 @@ import builtins
 import contextlib
 import contextvars
 import io
+import itertools
 import os
 import re
 import sys
@@ -107,16 +108,18 @@ class Shell(InteractiveShell):
         def nothing(*arguments: object, **keywords: object) -> None:
             pass
 
+        asked = itertools.count()
+
         def no_answer(prompt: object = "") -> str:
             incidents.note("input")
+            if next(asked) > 100:  # a loop that asks until it likes the answer
+                raise EOFError("nobody is there to answer")
             return ""
 
         def timeit(line: str, cell: str | None = None) -> object:
-            """Only where the result is kept, or the number of runs is given, can a value depend on it."""
+            """Once, unless the number of runs is given: in Jupyter it depends on the machine."""
             options = re.match(r"(\s*-[a-z]+\s*[\w.]*(?=\s|$))*", line)
             given = "".join(re.findall(r"-([a-z]+)", options[0])) if options else ""
-            if not {*given} & {*"nov"}:
-                return None
             once = "" if "n" in given else "-n1 " if "r" in given else "-n1 -r1 "
             return real_timeit(once + line, cell, local_ns=sys._getframe(2).f_locals)
 

@@ -10,9 +10,11 @@ import json
 import math
 import numbers
 import re
+from collections.abc import Mapping, MutableSequence
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -61,7 +63,9 @@ def dumps(value: object, strict: bool = False) -> bytes:
             return {"complex": [value.real, value.imag]}
         if isinstance(value, bytes):
             return {"bytes": base64.b64encode(value).decode()}
-        if isinstance(value, dict):
+        if isinstance(value, MutableSequence) and not (strict or isinstance(value, list)):  # such as a deque
+            value = list(islice(value, MAX_BYTES))
+        if isinstance(value, dict if strict else Mapping):
             return {"dict": [[encode(k, depth + 1), encode(v, depth + 1)] for k, v in value.items()]}
         if isinstance(value, list | tuple | set | frozenset):
             if len(value) > most / 2:

@@ -1,0 +1,139 @@
+"""Each student's attempts on disk: the one that counts in submitted/, the others in attempts/."""
+
+import shutil
+from collections.abc import Sequence
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ..course.assignment import Assignment
+from ..course.deadlines import parse_zone
+from ..course.folder import Course
+from ..course.submission import RECEIPT, Receipt, Submission
+from ..errors import Refusal
+from ..grading.choose import choose_notebook
+from ..notebook.cells import Unreadable
+from ..record import events, mirror
+from ..record.database import open_gradebook
+from ..record.events import Database, transaction
+from ..record.history import History, add_attempt, histories, noticed
+from ..record.students import Directory, Person, save_person
+from ..storage import replace_folder, write_file
+
+
+class Shelf:
+    """Moves folders and records that it did. Call its methods inside a transaction."""
+
+    def __init__(self, course: Course, db: Database, assignment: str) -> None:
+        self._course, self._db, self._name = course, db, assignment
+
+    def current(self, student: str) -> Submission | None:
+        folder = self._course.submitted(student, self._name)
+        return Submission.read(folder) if folder.exists() else None
+
+    def history(self, student: str, current: Submission | None) -> History:
+        return noticed(self._db, self._name, student, current)
+
+    def histories(self) -> dict[str, History]:
+        return histories(self._db, self._name)
+
+    @cached_property
+    def last_worksheet(self) -> int:
+        return max(
+            (event.id for event in events.select(self._db, assignment="", kind="worksheet")), default=0
+        )
+
+    def time(self, submission: Submission) -> datetime | None:
+        try:
+            return submission.time(parse_zone(self._course.settings.timezone))
+        except ValueError:
+            return None
+
+    @cached_property
+    def _assignment(self) -> Assignment:
+        return self._course.assignment(self._name)
+
+    def is_foreign(self, submission: Submission) -> bool:
+        """Whether it looks like the work for another assignment."""
+        try:
+            return choose_notebook(self._assignment, self._assignment.model_names, submission.files).foreign
+        except Unreadable as unreadable:
+            return unreadable.message.kind == "other_assignment"
+        except Refusal:  # the master is broken, which `grade` reports
+            return False
+
+    def put(self, student: str, new: Submission, current: Submission | None, **how: Any) -> None:
+        """Make it the attempt that counts."""
+        place = self._free_place(student, current) if current else None
+        replace_folder(self._course.submitted(student, self._name), {**new.files, **new.bookkeeping}, place)
+        save_person(self._db, Person(student))
+        add_attempt(self._db, self._name, student, new, **how)
+
+    def keep(self, student: str, earlier: Submission, **how: Any) -> bool:
+        """Keep an attempt that does not count, unless it is kept already."""
+        if place := self._free_place(student, earlier):
+            replace_folder(place, {**earlier.files, **earlier.bookkeeping})
+            add_attempt(self._db, self._name, student, earlier, counts=False, **how)
+        return bool(place)
+
+    def amend(self, student: str, current: Submission, receipt: Receipt, **how: Any) -> None:
+        """Change what is known of how the same files arrived."""
+        write_file(self._course.submitted(student, self._name) / RECEIPT, receipt.stored())
+        add_attempt(self._db, self._name, student, current.with_receipt(receipt), **how)
+
+    def withdraw(self, student: str, reason: str) -> bool:
+        """Take back the attempt that counts. Returns whether an earlier one has taken its place."""
+        folder, current = self._course.submitted(student, self._name), self.current(student)
+        assert current
+        self.history(student, current)
+        place = self._free_place(student, current)
+        events.append(self._db, "withdrawn", self._name, student, digest=current.digest, reason=reason)
+        earlier = self._previous(student)
+        if earlier:
+            replace_folder(folder, {**earlier.files, **earlier.bookkeeping}, place)
+            add_attempt(self._db, self._name, student, earlier, by_hand=True, reason="counts again")
+        else:
+            replace_folder(folder, {}, place)
+            folder.rmdir()
+        mirror.copy_scores(self._db, self._name, [student])
+        for top in ("autograded", "feedback"):
+            shutil.rmtree(self._course.root / top / student / self._name, ignore_errors=True)
+        return bool(earlier)
+
+    def _previous(self, student: str) -> Submission | None:
+        for attempt in reversed(self.history(student, None).attempts):
+            for folder in sorted(
+                self._archive(student).glob(f"*{attempt.data['digest'][:12]}*"), reverse=True
+            ):
+                if (kept := Submission.read(folder)).stamp == attempt.data["time"]:
+                    return kept
+        return None
+
+    def _archive(self, student: str) -> Path:
+        return self._course.root / "attempts" / student / self._name
+
+    def _free_place(self, student: str, attempt: Submission) -> Path | None:
+        """A folder named for its time, number and content, or None if it is kept there already."""
+        time = self.time(attempt)
+        parts = [
+            time and f"{time:%Y%m%d-%H%M%S}",
+            None if time else attempt.receipt.order,
+            attempt.digest[:12],
+        ]
+        place = self._archive(student) / "-".join(map(str, filter(None, parts)))
+        while attempt.refused and not attempt.receipt.problem and place.exists():  # its digest tells nothing
+            place = place.with_name(place.name + "_")
+        return None if place.exists() else place
+
+
+def withdraw(course: Course, assignment: str, students: Sequence[str], reason: str) -> dict[str, bool]:
+    """Take back these students' attempts. Tells, for each, whether an earlier one counts again."""
+    [name] = course.names([assignment])
+    with course.lock("collecting"), open_gradebook(course) as db:
+        shelf, known = Shelf(course, db, name), dict.fromkeys(map(Directory(course, db).known, students))
+        for student in known:
+            if not course.submitted(student, name).is_dir():
+                raise Refusal(f"{student} has handed in nothing for {name}. Nothing was changed.")
+        with transaction(db):
+            return {student: shelf.withdraw(student, reason) for student in known}

@@ -1,0 +1,89 @@
+"""The record itself: one table of things that happened, to which rows are added and never changed.
+
+| kind                   | says                                                                             |
+|------------------------|----------------------------------------------------------------------------------|
+| attempt, withdrawn     | these files became a student's work, or stopped being it                         |
+| result                 | what the checks made of an attempt                                               |
+| mark, extra, comment   | what a person entered for one item                                               |
+| override               | a final score                                                                    |
+| accepted, waived       | held work counts as it is; lateness costs nothing                                |
+| owner                  | whose a piece of work is, as a TA said                                           |
+| roster, worksheet      | a class list was read; what Moodle's worksheet said of each submission           |
+| filled                 | what was written into a worksheet                                                |
+"""
+
+import getpass
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+Database = sqlite3.Connection
+
+# `body` and `work` are large, and come last so that SQLite reads them only when they are asked for.
+TABLES = [
+    """CREATE TABLE spingrade_event (
+        id INTEGER PRIMARY KEY, at TEXT DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ')), actor TEXT, kind TEXT,
+        assignment TEXT, student TEXT, data TEXT, body TEXT, work TEXT)""",
+    "CREATE INDEX spingrade_event_about ON spingrade_event (assignment, student)",
+    *(
+        f"CREATE TRIGGER spingrade_no_{change} BEFORE {change} ON spingrade_event "
+        "BEGIN SELECT raise(ABORT, 'the record is only ever added to'); END"
+        for change in ("update", "delete")
+    ),
+]
+
+
+@dataclass(frozen=True)
+class Event:
+    id: int
+    at: str
+    actor: str
+    kind: str
+    student: str
+    data: dict[str, Any]
+
+
+@contextmanager
+def transaction(db: Database, writing: bool = True) -> Iterator[None]:
+    """All of it or none. A writer keeps every other one waiting, so nothing slow belongs inside."""
+    db.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+    with db:
+        yield
+
+
+def append(db: Database, kind: str, assignment: str = "", student: str = "", /, **data: object) -> None:
+    """The keywords `body` and `work` are stored apart from the rest."""
+    large = [json.dumps(data.pop(part)) if part in data else None for part in ("body", "work")]
+    db.execute(
+        "INSERT INTO spingrade_event (actor, kind, assignment, student, data, body, work) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?)",
+        [_user(), kind, assignment, student, json.dumps(data), *large],
+    )
+
+
+def select(db: Database, **wanted: str) -> list[Event]:
+    """The events with this assignment, student or kind, oldest first. The course's own have "" for both."""
+    where = " AND ".join(f"{column} = :{column}" for column in wanted)
+    query = f"SELECT id, at, actor, kind, student, data FROM spingrade_event WHERE {where} ORDER BY id"
+    return [Event(*row[:5], data=json.loads(row[5])) for row in db.execute(query, wanted)]  # type: ignore[misc]
+
+
+def large_part(db: Database, event: int, part: str = "body") -> Any:
+    [[text]] = db.execute(f"SELECT {part} FROM spingrade_event WHERE id = ?", [event])
+    return json.loads(text)
+
+
+def last_id(db: Database) -> int:
+    return db.execute("SELECT max(id) FROM spingrade_event").fetchone()[0] or 0
+
+
+@cache
+def _user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container may run under a number that has no name
+        return "unknown"

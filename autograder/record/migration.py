@@ -1,0 +1,112 @@
+"""Brings a gradebook to format 2: from format 1, or from nbgrader's bare tables, which count as format 0."""
+
+import json
+from dataclasses import replace
+
+from ..course.folder import Course
+from ..course.results import Result
+from ..course.submission import Submission, survey
+from . import events, mirror, structure, students
+from .events import Database
+from .history import WHOLE, Stored, add_attempt, add_result, hold_key
+from .mirror import COPIES, POINTS
+from .standing import Ledger
+from .students import Directory
+
+_FORMAT_1 = ("spingrade_result", "spingrade_override", "spingrade_retired")
+
+
+def migrate(course: Course, db: Database, version: int) -> None:
+    for statement in (*events.TABLES, *students.TABLES, *structure.TABLES, *mirror.TABLES):
+        db.execute(statement)
+    if not version:
+        return _manual_work(db, {})
+    submissions = {name: survey(course, name) for name in course.names()}
+    _attempts(course, db, submissions)
+    _results(db)
+    reasons = _overrides(db)
+    _manual_work(db, reasons)
+    _retired(db, reasons)
+    for key, student in db.execute("SELECT key, student FROM spingrade_alias WHERE kind = 'file'").fetchall():
+        events.append(db, "owner", key=key, sender="", origin="", students=[student], wrong=[])
+    db.execute("DELETE FROM spingrade_alias WHERE kind = 'file'")
+    for table in _FORMAT_1:
+        db.execute(f"DROP TABLE {table}")
+    return _keep_scores(course, db, submissions)
+
+
+Reasons = dict[tuple[str, str, str, float], str]  # by assignment, student, item and score
+
+
+def _attempts(course: Course, db: Database, submissions: dict[str, dict[str, Submission]]) -> None:
+    for folder in sorted(course.root.glob("attempts/*/*/[!.]*/"), reverse=True):
+        add_attempt(db, folder.parent.name, folder.parent.parent.name, Submission.read(folder), counts=False)
+    for name, current in submissions.items():
+        for student, submission in current.items():
+            add_attempt(db, name, student, submission, by_hand=True)  # for all that format 1 can tell
+
+
+def _results(db: Database) -> None:
+    for name, student, fingerprint, digest, confined, text, work in db.execute(
+        "SELECT assignment, student, fingerprint, digest, confined, result, work FROM spingrade_result"
+    ).fetchall():
+        result = replace(Result.restore(json.loads(text)), work=json.loads(work))
+        add_result(db, name, student, Stored(fingerprint, digest, bool(confined), result, engine=1))
+
+
+def _overrides(db: Database) -> Reasons:
+    """An override of one item was nbgrader's manual score, with only its reason here."""
+    reasons = {}
+    query = "SELECT assignment, student, item, score, reason, digest FROM spingrade_override"
+    for name, student, item, score, reason, digest in db.execute(query).fetchall():
+        if item == WHOLE:
+            events.append(db, "override", name, student, value=score, reason=reason, digest=digest)
+        else:
+            reasons[name, student, item, score] = reason
+    return reasons
+
+
+def _manual_work(db: Database, reasons: Reasons) -> None:
+    def entered(table: str, columns: str, condition: str) -> list[tuple[str, ...]]:
+        return db.execute(
+            f"SELECT assignment.name, student_id, cell.name, {columns} FROM {table} CROSS JOIN {COPIES} "
+            f"JOIN base_cell AS cell WHERE copy.id = {table}.notebook_id "
+            f"AND cell.id = cell_id AND {condition}"
+        ).fetchall()
+
+    columns = f"manual_score, auto_score, {POINTS}, needs_manual_grade"
+    for name, student, item, score, automatic, out_of, unconfirmed in entered(
+        "grade", columns, "manual_score NOT NULL"
+    ):
+        seen = {"automatic": automatic, "out_of": out_of} | ({"digest": "earlier"} if unconfirmed else {})
+        reason = reasons.get((name, student, item, float(score)), "")
+        events.append(db, "mark", name, student, item=item, value=score, reason=reason, **seen)
+    for kind, table, column in (("extra", "grade", "extra_credit"), ("comment", "comment", "manual_comment")):
+        for name, student, item, value in entered(table, column, f"{column} NOT NULL"):
+            events.append(db, kind, name, student, item=item, value=value)
+
+
+def _retired(db: Database, reasons: Reasons) -> None:
+    """What people had entered for items that were then removed."""
+    for name, student, item, *values in db.execute(
+        "SELECT assignment.name, student_id, item, manual_score, extra_credit, manual_comment "
+        f"FROM {COPIES} JOIN spingrade_retired AS old ON old.notebook_id = copy.id"
+    ).fetchall():
+        for kind, value in zip(("mark", "extra", "comment"), values, strict=True):
+            if value is not None:
+                reason = reasons.get((name, student, item, value), "")
+                events.append(db, kind, name, student, item=item, value=value, reason=reason)
+
+
+def _keep_scores(course: Course, db: Database, submissions: dict[str, dict[str, Submission]]) -> None:
+    """Format 1 held no work, so whatever had a score is accepted at that score."""
+    directory = Directory(course, db)
+    for name, current in submissions.items():
+        if current:
+            ledger = Ledger(course, db, course.assignment(name), directory, [])
+            for standing in ledger.standings(structure.stored_rubric(db, name)[1], current):
+                for doubt in standing.doubts if standing.stored else ():
+                    digest, item, cause = hold_key(current[standing.person.id].digest, WHOLE, doubt)
+                    events.append(
+                        db, "accepted", name, standing.person.id, digest=digest, item=item, cause=cause
+                    )

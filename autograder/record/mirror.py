@@ -1,0 +1,135 @@
+"""nbgrader's tables are a copy of the record, for its formgrader. Triggers record what a TA enters there.
+
+The tables are used through sqlite3, because importing nbgrader takes longer than grading a class.
+"""
+
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from uuid import uuid4
+
+from .events import Database
+from .history import histories
+from .standing import Line, Standing, lines_of
+from .structure import NEW_ID, layout_of, stored_rubric
+
+COPIES = """submitted_notebook AS copy
+    JOIN submitted_assignment AS handed ON handed.id = copy.assignment_id
+    JOIN assignment ON assignment.id = handed.assignment_id"""
+POINTS = """(SELECT max_score FROM grade_cells WHERE id = cell.id
+    UNION ALL SELECT max_score FROM task_cells WHERE id = cell.id)"""
+_GRADE = f"""INSERT INTO grade
+    (id, notebook_id, cell_id, auto_score, manual_score, extra_credit, needs_manual_grade)
+    VALUES ({NEW_ID}, ?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (cell_id, notebook_id)
+    DO UPDATE SET auto_score = ?3, manual_score = ?4, extra_credit = ?5, needs_manual_grade = ?6"""
+_COMMENT = f"""INSERT INTO comment (id, notebook_id, cell_id, manual_comment) VALUES ({NEW_ID}, ?1, ?2, ?3)
+    ON CONFLICT (cell_id, notebook_id) DO UPDATE SET manual_comment = ?3"""
+
+
+def _trigger(kind: str, table: str, change: str, data: str) -> str:
+    return f"""CREATE TRIGGER spingrade_{kind} AFTER UPDATE ON {table}
+        WHEN ({change}) AND NOT EXISTS (SELECT 1 FROM spingrade_copying) BEGIN
+        INSERT INTO spingrade_event (actor, kind, assignment, student, data)
+        SELECT 'formgrader', '{kind}', assignment.name, student_id, json_object('item', cell.name, {data})
+        FROM {COPIES} JOIN base_cell AS cell WHERE copy.id = new.notebook_id AND cell.id = new.cell_id; END"""
+
+
+_RESOLVED = "old.needs_manual_grade AND NOT new.needs_manual_grade AND new.manual_score IS NOT NULL"
+TABLES = [
+    "CREATE TABLE spingrade_copying (now INTEGER)",  # has a row only inside our own transactions
+    _trigger(
+        "mark",
+        "grade",
+        f"new.manual_score IS NOT old.manual_score OR {_RESOLVED}",
+        f"'value', new.manual_score, 'automatic', new.auto_score, 'out_of', {POINTS}",
+    ),
+    _trigger("extra", "grade", "new.extra_credit IS NOT old.extra_credit", "'value', new.extra_credit"),
+    _trigger(
+        "comment", "comment", "new.manual_comment IS NOT old.manual_comment", "'value', new.manual_comment"
+    ),
+]
+
+
+@contextmanager
+def _copying(db: Database) -> Iterator[None]:
+    assert db.in_transaction
+    db.execute("INSERT INTO spingrade_copying VALUES (1)")
+    yield
+    db.execute("DELETE FROM spingrade_copying")
+
+
+def copies(db: Database, name: str) -> dict[str, tuple[str, str]]:
+    """By student, the ids of their submitted assignment and their submitted notebook."""
+    query = f"SELECT student_id, handed.id, copy.id FROM {COPIES} WHERE assignment.name = ?"
+    return {student: (handed, copy) for student, handed, copy in db.execute(query, [name])}
+
+
+def copy_scores(db: Database, name: str, students: Collection[str]) -> None:
+    """Make these students' rows say what the record does, in the transaction that changed it."""
+    if not (layout := layout_of(db, name)):
+        return
+    rubric = stored_rubric(db, name)[1]
+    with _copying(db):
+        for student, history in histories(db, name, students).items():
+            if not (stored := history.stored):
+                _remove(db, layout.assignment, student)
+                continue
+            handed = _row(db, "submitted_assignment", assignment_id=layout.assignment, student_id=student)
+            copy = _row(db, "submitted_notebook", notebook_id=layout.notebook, assignment_id=handed)
+            db.execute("UPDATE submitted_notebook SET flagged = coalesce(flagged, 0) WHERE id = ?", [copy])
+            lines, comments = lines_of(rubric, stored, history), history.comments
+            db.executemany(
+                _GRADE, [(copy, layout.graded[x.item.id], *_grade(x, stored.digest)) for x in lines]
+            )
+            db.executemany(
+                _COMMENT, [(copy, cell, comments.get(item)) for item, cell in layout.commented.items()]
+            )
+
+
+def _grade(line: Line, digest: str) -> tuple[object, ...]:
+    """The formgrader asks a TA to confirm a score that was given to an earlier attempt."""
+    automatic = line.mark.score if line.mark and not line.hold else None
+    waits = line.decision.digest != digest if line.decision else automatic is None
+    return automatic, line.decision.score if line.decision else None, line.extra_credit or None, waits
+
+
+def _row(db: Database, table: str, **values: str) -> str:
+    """The id of the row with these two values, which is made if need be."""
+    first, second = values
+    query = f"INSERT OR IGNORE INTO {table} (id, {first}, {second}) VALUES (?, ?, ?)"
+    if db.execute(query, [new := uuid4().hex, *values.values()]).rowcount:
+        return new
+    return str(
+        db.execute(
+            f"SELECT id FROM {table} WHERE {first} = ? AND {second} = ?", [*values.values()]
+        ).fetchone()[0]
+    )
+
+
+def _remove(db: Database, assignment: str, student: str) -> None:
+    handed = "SELECT id FROM submitted_assignment WHERE assignment_id = ? AND student_id = ?"
+    notebooks = f"SELECT id FROM submitted_notebook WHERE assignment_id IN ({handed})"
+    for table, column, ids in (
+        ("grade", "notebook_id", notebooks),
+        ("comment", "notebook_id", notebooks),
+        ("submitted_notebook", "assignment_id", handed),
+        ("submitted_assignment", "id", handed),
+    ):
+        db.execute(f"DELETE FROM {table} WHERE {column} IN ({ids})", [assignment, student])
+
+
+def copy_times(db: Database, name: str, due: datetime | None, standings: Iterable[Standing]) -> None:
+    def text(moment: datetime | None) -> str | None:
+        return moment.replace(tzinfo=None).isoformat(" ", "microseconds") if moment else None
+
+    db.execute("UPDATE assignment SET duedate = ? WHERE name = ?", [text(due), name])
+    ids = copies(db, name)
+    for standing in standings:
+        if standing.person.id in ids:
+            own, (handed, copy) = standing.timing, ids[standing.person.id]
+            longer = own.due - due if due and own.due else timedelta()
+            extension = text(datetime(1970, 1, 1) + longer) if longer else None  # SQLAlchemy's interval
+            query = "UPDATE submitted_assignment SET timestamp = ?, extension = ? WHERE id = ?"
+            db.execute(query, [text(own.submitted), extension, handed])
+            query = "UPDATE submitted_notebook SET late_submission_penalty = ? WHERE id = ?"
+            db.execute(query, [standing.penalty, copy])
