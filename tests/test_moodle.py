@@ -146,11 +146,11 @@ def test_an_extension_by_student_number(desk):
     )
     assert "may be the unknown 20270001" in collect(desk, {"Ann Oh_10": RIGHT, "Bo Ito_11": RIGHT})
     assert totals(desk) == {"ann": "pending", "bo": "pending"}
-    export = "이름,성,ID 번호,이메일 주소,과제: 문제 3 (실점수)\n"
+    export = "이름,성,ID 번호,이메일 주소,과제\xa0:문제 3 (실점수)\n"
     export += "Ann,Oh,20270001,ann@x.org,-\nBo,Ito,20270002,bo@x.org,-\n"
     desk.run("roster", desk.write("export.csv", export))
     assert totals(desk) == {"ann": 10, "bo": 8}
-    assert "locks" in desk.run("scores", "--fill=export.csv", "--points=50", "-o", "up.csv").out
+    assert "locked" in desk.run("scores", "--fill=export.csv", "--points=50", "-o", "up.csv").out
     assert "bo@x.org,40\n" in (desk.root / "up.csv").read_text()
 
 
@@ -229,6 +229,26 @@ def test_fill_names_the_rows_that_moodle_will_ignore(desk):
     fresh = worksheet(desk, rows[0] | {"Grade": "70.00", "Last modified (grade)": LATE})
     out, grades = fill(desk, fresh)
     assert ("skip" in out, grades) == (False, ["90"])
+
+
+def test_feedback_makes_a_row_stale_too(desk):
+    desk.run(
+        "roster", sheet := worksheet(desk, row(10, "Ann Oh"), row(11, "Bo Ito", "Draft (not submitted)"))
+    )
+    collect(desk, {"Ann Oh_10": RIGHT, "Bo Ito_11": RIGHT})
+    fill(desk, sheet)
+    assert "but not submitted" in feedback(desk)[1]["Bo Ito_11_assignsubmission_file_feedback.html"]
+    desk.run("accept", "problem03")
+    assert "\n  bo@x.org: Moodle will skip" in fill(desk, sheet)[0]
+
+
+def test_a_korean_time_of_grading_is_made_readable_to_moodle(desk):
+    graded = {"Grade": "50.00", "Last modified (grade)": "수요일, 17 3월 2027, 7:40 오후"}
+    desk.run("roster", sheet := worksheet(desk, row(10, "Ann Oh") | graded))
+    for score in (7, 8):
+        desk.run("override", "problem03", "ann@x.org", score, "--reason=talked")
+        fill(desk, sheet)
+        assert (desk.root / "up.csv").read_text().endswith(',"2027-03-17 19:40:00"\n')
 
 
 @pytest.mark.parametrize(

@@ -11,10 +11,10 @@ from ..course.folder import Course, selects
 from ..course.results import Job
 from ..course.rubric import Item
 from ..course.submission import TIMESTAMP, Submission, format_timestamp, survey
-from ..record import mirror
+from ..record import events, mirror
 from ..record.database import open_gradebook
 from ..record.events import Database, transaction
-from ..record.history import ENGINE, History, Stored, add_result, is_on_record, noticed, result_of
+from ..record.history import ENGINE, History, Stored, add_attempt, add_result, is_on_record, result_of
 from ..record.listings import worksheets
 from ..record.standing import Ledger, Standing, lines_of
 from ..record.structure import stored_rubric, sync
@@ -57,13 +57,13 @@ class Batch:
         summary = Summary()
         with self.course.lock("grading"), open_gradebook(self.course) as db:
             for assignment in map(self.course.assignment, self.course.names(names)):
-                if submissions := survey(self.course, assignment.name):
-                    self._grade_assignment(db, assignment, submissions, summary)
+                self._grade_assignment(db, assignment, summary)
         return summary
 
-    def _grade_assignment(
-        self, db: Database, assignment: Assignment, submissions: dict[str, Submission], summary: Summary
-    ) -> None:
+    def _grade_assignment(self, db: Database, assignment: Assignment, summary: Summary) -> None:
+        surveyed_at = events.last_id(db)
+        if not (submissions := survey(self.course, assignment.name)):
+            return
         name, before = assignment.name, self._ledger(db, assignment)
         known_for, rubric = stored_rubric(db, name)
         # A release may have rebuilt nbgrader's cells for a version that has since been undone.
@@ -75,11 +75,10 @@ class Batch:
             and not (student in copied and self._is_done(before, assignment, rubric, student, submission))
         ]
         with transaction(db):
+            just_collected = events.students_since(db, surveyed_at)
             for student, submission in submissions.items():
-                if not is_on_record(
-                    before.histories[student], submission
-                ):  # or `collect` has just replaced it
-                    noticed(db, name, student, Submission.read(self.course.submitted(student, name)))
+                if student not in just_collected and not is_on_record(before.histories[student], submission):
+                    add_attempt(db, name, student, submission, by_hand=True)
         self._record_all(db, assignment, before, self._results(assignment, due, submissions))
 
         after = self._ledger(db, assignment) if due else before

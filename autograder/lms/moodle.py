@@ -36,8 +36,11 @@ ANONYMOUS = (
     "anonymous marking hides who is who, and spingrade does not grade anonymous work. "
     'In Moodle, choose "Reveal student identities", and download the worksheet again'
 )
-_EXPORT_COLUMN = re.compile(r"(?:Assignment|과제): *(?P<title>.+) \((?:Real|실점수|실수|실제)\)")
-_EXPORT_LOCKS = "importing a gradebook file locks these grades against later worksheets"
+_EXPORT_COLUMN = re.compile(r"(?:Assignment|과제)\s*:\s*(?P<title>.+) \((?:Real|실점수|실수|실제)\)")
+_EXPORT_LOCKS = (
+    "Moodle refuses this whole file if any of its grades is locked. Once it is imported, worksheets can no "
+    "longer change these grades"
+)
 _HIDDEN = ("participant", "참가자")
 _STATES = {
     r"submitted|채점을 위해 제출|제출 ?완료": "submitted",
@@ -150,7 +153,7 @@ def listings(rows: Sequence[Mapping[str, str]], zone: str = "") -> list[Listing]
     dues = [read_time(row.get("due", ""), zone) for row in rows]
     usual = max(sorted(set(dues)), key=dues.count, default="")
     return [
-        replace(row, has_deadline=has_deadline, extension=row.extension or (due if due > usual else ""))
+        replace(row, has_deadline=has_deadline, extension=row.extension or (due if due != usual else ""))
         for row, due in zip(found, dues, strict=True)
     ]
 
@@ -216,17 +219,18 @@ def columns(header: list[str], roles: Mapping[str, int], above: list[list[str]])
 
 
 LOCKED = (
-    "locked or overridden in Moodle's gradebook, so the worksheet cannot change it. "
-    "Clear that there, or fill the gradebook's export instead"
+    "locked or overridden in Moodle's gradebook. Clear that there and download the worksheet again; "
+    "or, if nothing is locked, fill the gradebook's export"
 )
 CHANGED = "their submission has changed in Moodle. Import this worksheet, and collect a new download"
+_TICK = 'tick "Allow updating records that have been modified more recently" as you upload'
 STALE = (
-    "Moodle will skip this row if you uploaded the file that was last filled from this worksheet. "
-    "Download the worksheet again, and fill that"
+    "Moodle will skip this row if you have uploaded grades or feedback since you downloaded the worksheet. "
+    f"In that case fill a fresh one, or {_TICK}"
 )
+# Moodle writes the time of grading in the teacher's zone, and reads it back in the server's.
 REGRADED = (
-    "replaces a grade that Moodle has. If its preview says that it was modified more recently, "
-    "and nobody has changed it since the download, tick the box that allows updating such records"
+    f"Moodle has had a grade or feedback for this row before. If its preview leaves the row out, {_TICK}"
 )
 
 

@@ -15,8 +15,9 @@ from ..course.submission import SECRET, TIMESTAMP, Submission
 from ..grading.current import load_standings
 from ..lms.common import Undeliverable
 from ..messages import Message
+from ..record import events
 from ..record.database import open_gradebook
-from ..record.events import Database
+from ..record.events import Database, transaction
 from ..record.history import own_cells
 from ..record.standing import Line, Standing
 from ..record.students import Person
@@ -93,27 +94,28 @@ def publish(course: Course, pages: Sequence[Page]) -> int:
 def write_zip(course: Course, pages: Sequence[Page], path: Path) -> dict[str, list[str]]:
     """Pack each page as its LMS needs it. Returns, by cause, the students whose page it will not take."""
     several = len({page.standing.assignment for page in pages}) > 1
-    addressed, left = defaultdict[tuple[str, str], list[Page]](list), defaultdict[str, list[str]](list)
+    addressed: defaultdict[tuple[str, str], list[Page]] = defaultdict(list)
     for page in pages:
-        addressed[page.standing.assignment, page.submission.receipt.prefix or page.standing.person.id].append(
-            page
-        )
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive, open_gradebook(course) as db:
-        for (assignment, _), together in addressed.items():
-            folder, receipt = f"{assignment}/" if several else "", together[0].submission.receipt
-            shown = (
-                together[0].path.read_bytes() if len(together) == 1 else _for_a_group(course, db, together)
-            )
-            try:
-                name, shown = lms.named(receipt.prefix).feedback(receipt, shown)
-                archive.writestr(folder + name, shown)
-            except Undeliverable as why:
-                for own in together:
-                    archive.write(own.path, f"{folder}{own.standing.person.id}_feedback.html")
-                    left[str(why)].append(own.standing.person.id)
-    write_file(path, content.getvalue())
-    return {} if all(not page.submission.receipt.prefix for page in pages) else left
+        address = page.submission.receipt.prefix or page.standing.person.id
+        addressed[page.standing.assignment, address].append(page)
+    content, left = io.BytesIO(), defaultdict[str, list[str]](list)
+    with open_gradebook(course) as db:
+        with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+            for (assignment, _), own in addressed.items():
+                folder, receipt = f"{assignment}/" if several else "", own[0].submission.receipt
+                shown = own[0].path.read_bytes() if len(own) == 1 else _for_a_group(course, db, own)
+                try:
+                    name, shown = lms.named(receipt.prefix).feedback(receipt, shown)
+                    archive.writestr(folder + name, shown)
+                except Undeliverable as why:
+                    for page in own:
+                        archive.write(page.path, f"{folder}{page.standing.person.id}_feedback.html")
+                        left[str(why)].append(page.standing.person.id)
+        write_file(path, content.getvalue())
+        if participants := sorted({page.submission.receipt.participant for page in pages} - {""}):
+            with transaction(db):
+                events.append(db, "packed", file=path.name, body=participants)
+    return left if any(page.submission.receipt.prefix for page in pages) else {}
 
 
 def _for_a_group(course: Course, db: Database, pages: Sequence[Page]) -> bytes:

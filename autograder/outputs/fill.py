@@ -1,5 +1,6 @@
 """Writes scores into a TA's own Canvas, Moodle or Blackboard sheet, and says which of them will not count."""
 
+import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -64,9 +65,9 @@ def fill_sheet(
                     f"{name}: no column was found; name one with `scores {name} --column HEADING`"
                 )
         write_file(output, table.sheet.rewrite(filler.changes))
-        if filler.worksheet.written:
+        if (sheet := filler.worksheet).written:
             with transaction(db):
-                events.append(db, "filled", file=output.name, body=filler.worksheet.written)
+                events.append(db, "filled", file=output.name, download=sheet.download, body=sheet.written)
     return filler.done
 
 
@@ -81,11 +82,16 @@ class _Worksheet:
         imported = [row for rows in (worksheets(db) if entries else []) for row in rows.values()]
         self._imported = {(row.participant, row.state, row.time[:19]) for row in imported}
         self._participants = {row.participant for row in imported}
-        self._earlier: defaultdict[str, set[str]] = defaultdict(set)
-        for event in events.select(db, assignment="", kind="filled") if entries else []:
-            for key, number in events.large_part(db, event.id).items():
-                self._earlier[key].add(number)
-        self.written: dict[str, str] = {}
+        # Two downloads can be told apart only by what has been graded between them.
+        graded = [[entry.values.get(role) for role in ("moodle", "grade", "graded")] for entry in entries]
+        self.download = hashlib.sha256(ascii(graded).encode()).hexdigest()[:16]
+        fills = [
+            e for e in events.select(db, assignment="", kind="filled") if e.data["download"] == self.download
+        ]
+        self._earlier = [events.large_part(db, event.id) for event in fills]
+        packs = events.select(db, assignment="", kind="packed") if fills else []
+        self._had_feedback = {number for event in packs for number in events.large_part(db, event.id)}
+        self.written: dict[str, str] = {}  # by participant
 
     def has_news(self, entry: Entry) -> bool:
         """Whether the row tells of a submission that differs from any that was imported."""
@@ -94,13 +100,14 @@ class _Worksheet:
             return False
         return (row.participant, row.state, row.time) not in self._imported
 
-    def was_filled_otherwise(self, entry: Entry, number: str) -> bool:
-        """Moodle skips a row that has been graded since its worksheet was downloaded."""
+    def may_be_stale(self, entry: Entry, number: str) -> bool:
+        """Moodle skips a row that has had a grade, or feedback, since its worksheet was downloaded."""
         if entry.row not in self.rows:
             return False
-        key = f"{self.rows[entry.row].participant} {entry.values.get('graded', '')}"
-        self.written[key] = number
-        return bool(self._earlier[key] - {number})
+        participant = self.rows[entry.row].participant
+        self.written[participant] = number
+        earlier = {numbers.get(participant) for numbers in self._earlier} - {number}
+        return bool(earlier - {None} or (earlier and participant in self._had_feedback))
 
 
 class _Filler:
@@ -166,14 +173,12 @@ class _Filler:
         self.changes[entry.row, column.index] = number.replace(".", ",") if comma else number
         if not is_worksheet:
             return True
-        if self.worksheet.was_filled_otherwise(entry, number):
-            warnings[moodle.STALE].append(student)
-            return False
-        if entry.values.get("graded", "").strip("-") and _number(entry.values["grade"]) != scaled:
-            warnings[moodle.REGRADED].append(student)
-            if time := moodle.readable_time(entry.values):
-                self.changes[entry.row, self._table.columns["graded"]] = time
-        return True
+        stale, changed = self.worksheet.may_be_stale(entry, number), _number(entry.values["grade"]) != scaled
+        if (stale or changed) and (time := moodle.readable_time(entry.values)):
+            self.changes[entry.row, self._table.columns["graded"]] = time
+        if stale or (changed and entry.values.get("graded", "").strip("-")):
+            warnings[moodle.STALE if stale else moodle.REGRADED].append(student)
+        return not stale
 
 
 def _number(text: str) -> float | None:

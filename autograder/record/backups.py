@@ -51,7 +51,7 @@ def _copy(db: Database, path: Path) -> None:
     draft = path.with_name(f"._{os.getpid()}_{path.name}")
     try:
         draft.unlink(missing_ok=True)
-        db.execute("VACUUM INTO ?", [str(draft)])
+        db.execute("VACUUM INTO CAST(? AS TEXT)", [os.fsencode(draft)])
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

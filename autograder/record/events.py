@@ -9,7 +9,7 @@
 | accepted, waived       | held work counts as it is; lateness costs nothing                                |
 | owner                  | whose a piece of work is, as a TA said                                           |
 | roster, worksheet      | a class list was read; what Moodle's worksheet said of each submission           |
-| filled                 | what was written into a worksheet                                                |
+| filled, packed         | what was written into a worksheet; whose feedback was packed for Moodle          |
 """
 
 import getpass
@@ -69,7 +69,10 @@ def select(db: Database, **wanted: str) -> list[Event]:
     """The events with this assignment, student or kind, oldest first. The course's own have "" for both."""
     where = " AND ".join(f"{column} = :{column}" for column in wanted)
     query = f"SELECT id, at, actor, kind, student, data FROM spingrade_event WHERE {where} ORDER BY id"
-    return [Event(*row[:5], data=json.loads(row[5])) for row in db.execute(query, wanted)]  # type: ignore[misc]
+    rows = db.execute(query, wanted)
+    return [
+        Event(n, at, actor, kind, student, json.loads(data)) for n, at, actor, kind, student, data in rows
+    ]
 
 
 def large_part(db: Database, event: int, part: str = "body") -> Any:
@@ -79,6 +82,10 @@ def large_part(db: Database, event: int, part: str = "body") -> Any:
 
 def last_id(db: Database) -> int:
     return db.execute("SELECT max(id) FROM spingrade_event").fetchone()[0] or 0
+
+
+def students_since(db: Database, event: int) -> set[str]:
+    return {student for [student] in db.execute("SELECT student FROM spingrade_event WHERE id > ?", [event])}
 
 
 @cache

@@ -132,8 +132,10 @@ def histories(
             found[event.student]._take(event)
     for history in found.values():
         if latest := history._result:
-            inputs = [latest.data[key] for key in ("fingerprint", "digest", "confined")]
-            history.stored = Stored(*inputs, result_of(db, latest.id), latest.data["engine"], latest.id)  # type: ignore[call-arg]
+            data, result = latest.data, result_of(db, latest.id)
+            history.stored = Stored(
+                data["fingerprint"], data["digest"], data["confined"], result, data["engine"], latest.id
+            )
     return found
 
 
