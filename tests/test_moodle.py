@@ -117,6 +117,24 @@ def test_a_student_may_go_back_but_an_old_download_does_not(desk):
     assert totals(desk) == {"ann": 10}
 
 
+def test_an_old_worksheet_takes_back_no_later_time(desk):
+    old = worksheet(desk, row(10, "Ann Oh"), row(11, "Bo Ito"), name="old.csv")
+    desk.run("roster", old)
+    collect(desk, {"Ann Oh_10": RIGHT, "Bo Ito_11": RIGHT})
+    desk.run("late", "problem03", "ann@x.org", "--at=2027-03-14 10:00")
+    desk.run("roster", worksheet(desk, row(10, "Ann Oh", LATE_STATUS, LATE), row(11, "Bo Ito")))
+    assert "no longer applies" in collect(desk, {"Ann Oh_10": RIGHT, "Bo Ito_11": RIGHT})
+    assert "older" in desk.run("roster", old).out
+    assert totals(desk) == {"ann": 8, "bo": 10}
+
+
+def test_work_from_a_download_that_the_right_worksheet_does_not_know_is_held(desk):
+    for first, names in ((10, ["Ann Oh", "Bo Ito"]), (20, ["Ann Oh"])):
+        desk.run("roster", worksheet(desk, row(first, "Ann Oh"), row(first + 1, "Bo Ito")))
+        collect(desk, {f"{name}_{first + n}": solved(f"# {first}") for n, name in enumerate(names)})
+    assert totals(desk) == {"ann": 10, "bo": "pending"}
+
+
 @pytest.mark.parametrize("first", [True, False])
 def test_a_worksheet_from_before_the_upload_gives_no_time(desk, first):
     desk.run("roster", worksheet(desk, row(10, "Ann Oh", time="Monday, 15 March 2027, 9:00 PM")))

@@ -109,6 +109,27 @@ def test_work_that_is_moved_takes_its_page_along_and_stays_moved(desk, dropped):
     assert desk.totals() == {"ann": 10, "bo": 7, "cy": "missing"}
 
 
+def test_moved_work_keeps_its_time_and_leaves_no_score_behind(desk):
+    desk.configure("assignments['problem03'] = {'due': '2027-03-01'}")
+    mail, own = desk.write("mail.ipynb", SEVEN), desk.write("own.ipynb", RIGHT)
+    desk.run("collect", "problem03", mail, "--student=ann")
+    desk.run("late", "problem03", "ann", "--at=2027-03-02 12:00")
+    desk.run("override", "problem03", "ann", 9, "--reason=talked")
+    for path, student in ((mail, "bo"), (own, "bo"), (mail, "cy")):
+        desk.run("collect", "problem03", path, f"--student={student}")
+        desk.run("grade")
+        if (path, student) == (mail, "bo"):
+            assert desk.totals() == {"ann": "pending", "bo": 6, "cy": "missing"}
+    desk.run("withdraw", "problem03", "bo")
+    assert desk.totals()["bo"] == "missing"
+
+
+def test_a_folder_under_another_of_a_students_names_is_pointed_out(desk):
+    desk.run("roster", desk.write("list.csv", "Student ID,Username\nann,aoh\n"))
+    desk.submit("aoh", RIGHT)
+    assert "another name of ann" in desk.run("grade").out
+
+
 def test_a_group_by_hand_and_equal_files_from_two_students(desk):
     desk.run("collect", "problem03", desk.write("a/x.ipynb", RIGHT), "--student=ann", "--student=bo")
     desk.run("collect", "problem03", desk.write("b/x.ipynb", RIGHT), "--student=cy")

@@ -27,7 +27,7 @@ from .owners import Owners, key_of
 from .shelf import Shelf
 
 _BATCH = 100  # students in one transaction: a commit costs more than filing a notebook
-_MOVED = "no longer has this work; for a group, give --student once for each member"
+_MOVED = "no longer has this work, and marks made on it are set aside; for a group, give --student once for each member"
 
 
 @dataclass(frozen=True)
@@ -170,20 +170,31 @@ class _Collector:
                 attempt.owners = [self._source.relative_to(self._course.root).parts[1]]
             had = {*attempt.owners, *by_hand}
             self._owners.say(work, origin, self._named, had)
-            for student in sorted(had - {*self._named}):
+            for student in sorted(had):
                 current = self._shelf.current(student)
-                if current and key_of(current) == key_of(work):
-                    self._shelf.withdraw(student, f"it is the work of {', '.join(self._named)}")
+                holds_it = current and key_of(current) == key_of(work)
+                if current and holds_it and not attempt.time:  # a time that a TA gave belongs to the work
+                    attempt.time = self._shelf.time(current)
+                if student in self._named:
+                    continue
+                reason = f"it is the work of {', '.join(self._named)}"
+                if holds_it:
+                    self._shelf.withdraw(student, reason)
                     self._done.notes[_MOVED].append(student)
+                elif student in by_hand:  # so that it does not count again when a later attempt is withdrawn
+                    events.append(
+                        self._db, "withdrawn", self._name, student, digest=work.digest, reason=reason
+                    )
             self._give(attempt, self._named, attempt.owners)
         return attempts
 
     def _give(self, attempt: Attempt, students: list[str], senders: list[str]) -> None:
-        """Where the LMS has it from somebody else, what it says of them does not come along."""
+        """Where the LMS has it from somebody else, its time comes along, but not their name."""
         for student in {*students} - {*senders} if senders else ():
             teammate = not {*students}.isdisjoint(senders)
-            kept = replace(attempt.receipt, participant="", listed="")
-            attempt.personal[student] = kept if teammate else Receipt(FOLDER, sender=kept.sender)
+            kept = replace(attempt.personal.get(senders[0], attempt.receipt), participant="")
+            timed = Receipt(FOLDER, late=kept.late, sender=kept.sender, listed=kept.listed)
+            attempt.personal[student] = kept if teammate else timed
         if students != attempt.owners:
             attempt.owners, attempt.why = students, ""
 

@@ -56,7 +56,8 @@ class Filer:
     def __init__(self, shelf: Shelf, done: Collected, how: dict[str, object], insist: bool) -> None:
         """`how` goes on record with each attempt. With `insist`, what comes in always counts."""
         self._shelf, self._done, self._how, self._insist = shelf, done, how, insist
-        self._undone: set[str] = set()  # downloads whose work this one has taken back
+        self._replaced: set[str] = set()  # downloads from which this one has replaced some work
+        self._undone: set[str] = set()  # those of them that seem to have been a mistake
 
     def file(self, student: str, attempts: Sequence[Attempt], due: datetime | None = None) -> None:
         """With `due`, the last attempt before it counts, if there is one."""
@@ -81,7 +82,9 @@ class Filer:
         seen = _has_seen(history, new)
         last = history.attempts[-1].data if history.attempts else {}
         older = current and self._is_older(new, current, attempt.slack)
-        if current and current.digest == new.digest and new.stamp in ("", current.stamp):
+        # The same files, submitted again, are another attempt: a time written for the last does not hold.
+        again = current and current.stamp and receipt.listed > current.receipt.listed > ""
+        if current and current.digest == new.digest and new.stamp in ("", current.stamp) and not again:
             done.unchanged.add(student)  # and a time that a TA wrote by hand stays
             if (
                 current.receipt != receipt
@@ -96,7 +99,7 @@ class Filer:
             done.updated.add(student)
         else:
             mends = self._shelf.is_foreign(current) and not self._shelf.is_foreign(new)
-            if (older or (seen and last.get("by_hand"))) and not (self._insist or mends):
+            if (older or (seen and last.get("by_hand"))) and not (self._insist or mends or again):
                 self._keep(student, new, history)
                 return done.notes[_OLDER].append(student)
             if mends or (
@@ -105,8 +108,9 @@ class Filer:
                 self._undone.add(last.get("download", ""))
             if seen and not (self._insist or mends or receipt.order):
                 done.notes[_BACK].append(student)
-            if not (new.stamp or receipt.listed) and (current.stamp or current.receipt.late > receipt.late):
+            if not new.stamp and (current.stamp or current.receipt.late > receipt.late):
                 done.notes["the time or late flag of the last attempt no longer applies"].append(student)
+            self._replaced.add(last.get("download", "") if "download" in self._how else "")
             self._shelf.put(student, new, current, **self._how)
             done.updated.add(student)
             done.earlier += 1
@@ -142,12 +146,14 @@ class Filer:
         return ours.order + slack < theirs.order and not ours.listed > theirs.listed > ""
 
     def doubt_the_rest(self, covered: Collection[str]) -> None:
-        """A download that this one has undone may have brought work for other students too."""
-        for student, history in self._shelf.histories().items() if self._undone - {""} else ():
+        """A download that this one has replaced may have brought work for other students too."""
+        for student, history in self._shelf.histories().items() if self._replaced - {""} else ():
             download = history.attempts[-1].data.get("download") if history.attempts else None
-            if student in covered or not download or download not in self._undone:
+            if student in covered or not download or download not in self._replaced:
                 continue
-            if (current := self._shelf.current(student)) and self._shelf.is_foreign(current):
+            if download not in self._undone:
+                self._done.notes[f"not in this download, and keeps the work from {download}"].append(student)
+            elif (current := self._shelf.current(student)) and self._shelf.is_foreign(current):
                 self._shelf.withdraw(student, f"{download} was another assignment's")
                 self._done.notes[f"withdrew the work from {download}, which is another assignment's"].append(
                     student

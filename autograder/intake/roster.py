@@ -8,10 +8,9 @@ from ..course.deadlines import parse_zone
 from ..course.folder import Course
 from ..errors import Refusal
 from ..lms import moodle
-from ..record import events
+from ..record import events, listings
 from ..record.database import open_gradebook
 from ..record.events import Database, transaction
-from ..record.listings import add_worksheet
 from ..record.students import Directory, is_folder_name, save_person
 from .columns import ClassSheet, Entry, read_class_sheet
 
@@ -74,14 +73,10 @@ def import_roster(course: Course, path: Path, zone: str = "") -> Imported:
                 )  # a worksheet does not split names, and an earlier list did
             save_person(db, person, [*entry.keys, ("id", student.casefold())])
         new = seen.keys() - directory.people.keys()
-        unread = _record(db, table, seen, len(new), zone)
+        notes = _record(db, table, seen, len(new), zone)
 
     absent = [person for student, person in directory.people.items() if student not in seen]
-    notes = [f"Skipped {row}: it names no student." for row in table.skipped]
-    notes += [
-        f"Row {row}: the time of submission cannot be read. Use the worksheet as Moodle wrote it."
-        for row in unread[:5]
-    ]
+    notes += [f"Skipped {row}: it names no student." for row in table.skipped]
     if absent:
         notes.append(f"{len(absent)} known students are not in this file. They and their grades are kept.")
     namesakes = {person.name for person in absent if person.name} & {seen[s].person.name for s in new}
@@ -93,19 +88,20 @@ def import_roster(course: Course, path: Path, zone: str = "") -> Imported:
     return Imported(len(new), len(seen) - len(new), tuple(notes))
 
 
-def _record(db: Database, table: ClassSheet, entries: dict[str, Entry], added: int, zone: str) -> list[int]:
-    """Returns the rows whose time could not be read."""
+def _record(db: Database, table: ClassSheet, entries: dict[str, Entry], added: int, zone: str) -> list[str]:
+    """Returns notes on the worksheet, if it is one."""
     groups = defaultdict(list)
-    listed = {
-        s: entry for s, entry in entries.items() if moodle.participant_in(entry.values.get("moodle", ""))
-    }
+    listed = {s: e for s, e in entries.items() if moodle.participant_in(e.values.get("moodle", ""))}
     for student, entry in entries.items():
         if entry.values.get("group") and student not in listed:
             groups[entry.values["group"]].append(student)
     events.append(db, "roster", file=table.sheet.name, students=len(entries), added=added, body=groups)
     rows = dict(zip(listed, moodle.listings([entry.values for entry in listed.values()], zone), strict=True))
-    if rows:
-        add_worksheet(db, table.sheet.name, rows)
-    return [
-        listed[s].row + 1 for s, row in rows.items() if row.state in ("submitted", "draft") and not row.time
-    ]
+    if not rows:
+        return []
+    if listings.is_outdated(rows, listings.worksheets(db)):
+        return ["This worksheet is older than one imported before, so its times and statuses were not taken."]
+    listings.add_worksheet(db, table.sheet.name, rows)
+    unread = [s for s, row in rows.items() if row.state in ("submitted", "draft") and not row.time]
+    advice = "the time of submission cannot be read. Use the worksheet as Moodle wrote it"
+    return [f"Row {listed[student].row + 1}: {advice}." for student in unread[:5]]

@@ -66,6 +66,10 @@ TEXTS = {
     " import the list of groups with `spingrade roster` and collect again"
     " [ko] {what} 모둠의 제출물로 보이나 다른 구성원을 알 수 없습니다."
     " `spingrade roster`로 모둠 명단을 가져온 뒤 다시 수합하세요",
+    "other_key": "this folder bears another name of {what},"
+    " who gets no score from it; collect it with --student"
+    " [ko] 폴더 이름이 {what} 학생의 다른 아이디여서 그 학생의 점수로 들어가지 않습니다."
+    " --student로 다시 수합하세요",
     "beaten": "{what} was set to {score:g} by hand, but the checks now give {automatic:g}"
     " [ko] 직접 매긴 점수({what})는 {score:g}점이지만 지금 검사 결과는 {automatic:g}점입니다",
     "rescaled": "{what} was set to {score:g} when it was out of {was:g}; it is now out of {most:g}"
@@ -135,6 +139,10 @@ HOLDS = {
     " 무들 성적부처럼 그 번호가 든 명단을 가져오세요",
     "held_maximum": "now stand{s} at {what}, since the points were lowered after that score was given by hand"
     " [ko] 직접 점수를 매긴 뒤 배점이 낮아져 {what}점이 되었습니다",
+    "held_override": "got an override for work that has since been withdrawn or moved."
+    " Clear it, or set it again"
+    " [ko] 직접 점수를 정한 제출물이 그 뒤에 철회되었거나 다른 학생에게 옮겨졌습니다."
+    " 그 점수를 지우거나 다시 정하세요",
     "held_trimmed": "handed in more than the limit, so some files were left out"
     " [ko] 제출물이 한도를 넘어 일부 파일을 뺐습니다",
     "held_download": "got this work from a download that another has since undone,"

@@ -16,7 +16,7 @@ from ..lms.common import Column, plain
 from ..record import events
 from ..record.database import open_gradebook
 from ..record.events import Database, transaction
-from ..record.listings import worksheets
+from ..record.listings import by_participant, worksheets
 from ..record.standing import Standing
 from ..record.students import Directory
 from ..storage import write_file
@@ -79,9 +79,7 @@ class _Worksheet:
         self.rows = dict(
             zip((e.row for e in entries), moodle.listings([e.values for e in entries]), strict=True)
         )
-        imported = [row for rows in (worksheets(db) if entries else []) for row in rows.values()]
-        self._imported = {(row.participant, row.state, row.time[:19]) for row in imported}
-        self._participants = {row.participant for row in imported}
+        self._known = by_participant(worksheets(db)) if entries else {}
         # Two downloads can be told apart only by what has been graded between them.
         graded = [[entry.values.get(role) for role in ("moodle", "grade", "graded")] for entry in entries]
         self.download = hashlib.sha256(ascii(graded).encode()).hexdigest()[:16]
@@ -94,11 +92,12 @@ class _Worksheet:
         self.written: dict[str, str] = {}  # by participant
 
     def has_news(self, entry: Entry) -> bool:
-        """Whether the row tells of a submission that differs from any that was imported."""
+        """Whether the row tells of a change since the last worksheet that was imported."""
         row = self.rows.get(entry.row)
-        if not row or row.state == "unknown" or row.participant not in self._participants:
+        if not row or row.state == "unknown" or not (known := self._known.get(row.participant)):
             return False
-        return (row.participant, row.state, row.time) not in self._imported
+        is_older = "" < row.time < known.time[:19]
+        return not is_older and (row.state, row.time) != (known.state, known.time[:19])
 
     def may_be_stale(self, entry: Entry, number: str) -> bool:
         """Moodle skips a row that has had a grade, or feedback, since its worksheet was downloaded."""

@@ -40,6 +40,20 @@ def worksheets(db: Database) -> list[Worksheet]:
     ]
 
 
+def by_participant(every: Sequence[Worksheet]) -> dict[str, Listing]:
+    return {row.participant: row for rows in every for row in rows.values()}
+
+
+def is_outdated(rows: Worksheet, every: Sequence[Worksheet]) -> bool:
+    """Times of submission only ever advance. If all of them have moved, it is the zone that has changed."""
+    known = by_participant(every)
+    pairs = [
+        (row.time[:19], known[row.participant].time[:19]) for row in rows.values() if row.participant in known
+    ]
+    timed = [(new, old) for new, old in pairs if new and old]
+    return any(new < old for new, old in timed) and any(new == old for new, old in timed)
+
+
 def belonging(every: Sequence[Worksheet], submissions: Mapping[str, Submission]) -> list[Worksheet]:
     """The worksheets of the assignment that has these submissions."""
     pairs = [(student, each.receipt.participant) for student, each in submissions.items()]

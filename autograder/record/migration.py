@@ -13,6 +13,7 @@ from .mirror import COPIES, POINTS
 from .standing import Ledger
 from .students import Directory
 
+_UNKNOWN = "earlier"  # in place of the digest of the attempt that a person was looking at
 _FORMAT_1 = ("spingrade_result", "spingrade_override", "spingrade_retired")
 
 
@@ -78,12 +79,12 @@ def _manual_work(db: Database, reasons: Reasons) -> None:
     for name, student, item, score, automatic, out_of, unconfirmed in entered(
         "grade", columns, "manual_score NOT NULL"
     ):
-        seen = {"automatic": automatic, "out_of": out_of} | ({"digest": "earlier"} if unconfirmed else {})
+        seen = {"automatic": automatic, "out_of": out_of} | ({"digest": _UNKNOWN} if unconfirmed else {})
         reason = reasons.get((name, student, item, float(score)), "")
         events.append(db, "mark", name, student, item=item, value=score, reason=reason, **seen)
     for kind, table, column in (("extra", "grade", "extra_credit"), ("comment", "comment", "manual_comment")):
         for name, student, item, value in entered(table, column, f"{column} NOT NULL"):
-            events.append(db, kind, name, student, item=item, value=value)
+            events.append(db, kind, name, student, item=item, value=value, digest=_UNKNOWN)
 
 
 def _retired(db: Database, reasons: Reasons) -> None:
@@ -106,7 +107,7 @@ def _keep_scores(course: Course, db: Database, submissions: dict[str, dict[str, 
             ledger = Ledger(course, db, course.assignment(name), directory, [])
             for standing in ledger.standings(structure.stored_rubric(db, name)[1], current):
                 for doubt in standing.doubts if standing.stored else ():
-                    digest, item, cause = hold_key(current[standing.person.id].digest, WHOLE, doubt)
-                    events.append(
-                        db, "accepted", name, standing.person.id, digest=digest, item=item, cause=cause
-                    )
+                    student = standing.person.id
+                    digest, item, cause = hold_key(current[student].digest, WHOLE, doubt)
+                    about = {"digest": digest, "item": item, "cause": cause}
+                    events.append(db, "accepted", name, student, **about, reason="it had a score in format 1")

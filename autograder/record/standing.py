@@ -152,6 +152,8 @@ class Ledger:
         penalty = 0.0 if override else round((raw or 0) - (automatic or 0), 6)
 
         doubts = _past_maximum(lines, override, most)
+        if override and override.digest in history.withdrawn:
+            doubts.append(Message("held_override"))
         if submission and not override:
             doubts += _about_the_attempt(submission, row)
             doubts += [timing.doubt] if timing.doubt and not waived and raw != 0 else []
@@ -170,10 +172,12 @@ class Ledger:
             status = "missing"
 
         notes += _notes(lines, history, stored, submission)
+        if submission and (owner := self._directory.find([("id", student)]) - {student}):
+            notes.append(Message("other_key", {"what": owner.pop()}))
         notes += [Message("accepted")] if len(unsettled) < len(doubts) and status == "graded" else []
         notes += [timing.note] if timing.note and not (waived or override) else []
         if override:
-            notes += [Message("old_override")] if override.digest != digest else []
+            notes += [Message("old_override")] if override.digest not in (digest, *history.withdrawn) else []
             notes += _about_a_decision(override, automatic, most, "the total")
         if status == "graded" and (score := override.score if override else (raw or 0) - penalty) > most > 0:
             notes.append(Message("above_maximum", {"score": score, "most": most}))
@@ -229,6 +233,11 @@ def _past_maximum(lines: Sequence[Line], override: Decision | None, most: float)
 def _about_the_attempt(submission: Submission, row: Listing | None) -> list[Message]:
     receipt = submission.receipt
     doubts = [Message(receipt.doubt)] if receipt.doubt else []
+    if row and receipt.participant not in (
+        "",
+        row.participant,
+    ):  # a later worksheet has another number for them
+        doubts.append(Message("held_download"))
     listed = row and row.participant == receipt.participant and row.worksheet > receipt.unlisted
     return doubts + (
         [Message(_UNSUBMITTED[row.state])] if row and listed and row.state in _UNSUBMITTED else []

@@ -49,7 +49,7 @@ class Clock:
         receipt = submission.receipt
         own_row = row if row and row.participant == receipt.participant else None
         current = own_row if own_row and own_row.state not in ("none", "reopened") else None
-        flagged = receipt.late if receipt.source == "Canvas" else None
+        flagged = receipt.late if receipt.late or receipt.source == "Canvas" else None
         if current and current.has_deadline:
             flagged = bool(current.late_by)
         found, costly = Timing(due, flagged=flagged), bool(due and share_lost(self._policy, timedelta.max))
