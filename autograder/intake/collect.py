@@ -27,7 +27,7 @@ from .owners import Owners, key_of
 from .shelf import Shelf
 
 _BATCH = 100  # students in one transaction: a commit costs more than filing a notebook
-_MOVED = "no longer has this work, and marks made on it are set aside; for a group, give --student once for each member"
+_MOVED = "no longer has this work, or the marks made on it; for a group, give --student once for each member"
 
 
 @dataclass(frozen=True)
