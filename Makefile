@@ -6,8 +6,10 @@ BIN := .venv/bin
 demo: .venv/with-base
 	$(BIN)/spingrade demo
 
+# The tests start hundreds of workers, and each would compile the source where PYTHONDONTWRITEBYTECODE is set.
 test: .venv/with-dev
-	$(BIN)/pytest -q -n auto --maxprocesses 4
+	$(BIN)/python -m compileall -q autograder source_core
+	$(BIN)/pytest -q --dist worksteal -n auto --maxprocesses 4
 
 lint: .venv/with-dev
 	$(BIN)/ruff check .

@@ -61,6 +61,9 @@ HELD = {
     "needs access that the sandbox refuses": heads(
         "import os\nopen('a', 'w').write('0.4')\nos.symlink('a', 'b')\np_both_heads = float(open('b').read())"
     ),
+    "chained assignment": heads(
+        "import pandas\nd = pandas.DataFrame({'p': [0.0]})\nd['p'][0] = 0.4\np_both_heads = d.p[0]"
+    ),
     "relies on Colab": heads("from google.colab import files", "p_both_heads = files.upload()"),
     "opens C:/Users/me/p.txt": heads("p_both_heads = float(open('C:/Users/me/p.txt').read())"),
     "opens P.TXT": {"a.ipynb": heads("p_both_heads = float(open('P.TXT').read())"), "p.txt": b"0.4"},

@@ -11,7 +11,8 @@ import re
 import sys
 import traceback
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from types import FrameType, ModuleType
 
 _REFUSED_EVENTS = {
@@ -50,7 +51,7 @@ def is_students(frame: FrameType) -> bool:
 def watch(confined: bool) -> None:
     """Notice failures even where the student's code, or a library, swallows the error."""
     sys.meta_path.append(_LastFinder())
-    vars(warnings)["showwarning"] = _on_warning
+    vars(warnings)["showwarning"] = partial(_on_warning, warnings.showwarning)
     if confined:
         sys.addaudithook(_on_event)
 
@@ -81,9 +82,12 @@ def _on_event(event: str, arguments: tuple[object, ...]) -> None:
     return None
 
 
-def _on_warning(message: object, category: type, *place: object) -> None:
+def _on_warning(
+    show: Callable[..., None], message: object, category: type, *rest: object, **named: object
+) -> None:
     if category.__name__ == "ChainedAssignmentError":  # pandas 3 ignores what pandas 2 carried out
         note("changed", "chained assignment in pandas")
+    show(message, category, *rest, **named)
 
 
 def note_causes(error: BaseException) -> None:
