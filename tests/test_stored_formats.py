@@ -50,6 +50,7 @@ def test_format_1(tmp_path):
     assert (
         "3 results come from an older engine, and still count. To redo them: spingrade grade --force" in out
     )
+    assert "by hand" not in out
     assert "older engine" not in desk.run("grade", "--force").out
     assert desk.totals("demo") == expected
 

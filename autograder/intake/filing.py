@@ -92,6 +92,7 @@ class Filer:
                 and (receipt.prefix or receipt.shared)
             ):
                 self._shelf.amend(student, current, receipt, **self._how)
+                current = current.with_receipt(receipt)
         elif seen and new.digest in history.withdrawn and not self._insist:
             done.notes[_WITHDRAWN].append(student)
         elif not current:

@@ -10,7 +10,7 @@ from . import events, mirror, structure, students
 from .events import Database
 from .history import WHOLE, Stored, add_attempt, add_result, hold_key
 from .mirror import COPIES, POINTS
-from .standing import Ledger
+from .standing import Ledger, Standing
 from .students import Directory
 
 _UNKNOWN = "earlier"  # in place of the digest of the attempt that a person was looking at
@@ -21,11 +21,15 @@ def migrate(course: Course, db: Database, version: int) -> None:
     for statement in (*events.TABLES, *students.TABLES, *structure.TABLES, *mirror.TABLES):
         db.execute(statement)
     if not version:
-        return _manual_work(db, {})
+        _manual_work(db, {})
+        return
     submissions = {name: survey(course, name) for name in course.names()}
     _attempts(course, db, submissions)
     _results(db)
-    reasons = _overrides(db)
+    query = "SELECT assignment, student, item, score, reason, digest FROM spingrade_override"
+    overrides = db.execute(query).fetchall()
+    # An override of one item was nbgrader's manual score, with only its reason in our table.
+    reasons = {(name, student, item, score): reason for name, student, item, score, reason, _ in overrides}
     _manual_work(db, reasons)
     _retired(db, reasons)
     for key, student in db.execute("SELECT key, student FROM spingrade_alias WHERE kind = 'file'").fetchall():
@@ -33,13 +37,19 @@ def migrate(course: Course, db: Database, version: int) -> None:
     db.execute("DELETE FROM spingrade_alias WHERE kind = 'file'")
     for table in _FORMAT_1:
         db.execute(f"DROP TABLE {table}")
-    return _keep_scores(course, db, submissions)
+    standings = _keep_scores(course, db, submissions)
+    for name, student, item, score, reason, digest in overrides:
+        if item == WHOLE:
+            now = standings.get((name, student))
+            seen = {"automatic": now.automatic, "out_of": now.max_score} if now and now.stored else {}
+            events.append(db, "override", name, student, value=score, reason=reason, digest=digest, **seen)
 
 
+Submissions = dict[str, dict[str, Submission]]  # by assignment and student
 Reasons = dict[tuple[str, str, str, float], str]  # by assignment, student, item and score
 
 
-def _attempts(course: Course, db: Database, submissions: dict[str, dict[str, Submission]]) -> None:
+def _attempts(course: Course, db: Database, submissions: Submissions) -> None:
     for folder in sorted(course.root.glob("attempts/*/*/[!.]*/"), reverse=True):
         add_attempt(db, folder.parent.name, folder.parent.parent.name, Submission.read(folder), counts=False)
     for name, current in submissions.items():
@@ -53,18 +63,6 @@ def _results(db: Database) -> None:
     ).fetchall():
         result = replace(Result.restore(json.loads(text)), work=json.loads(work))
         add_result(db, name, student, Stored(fingerprint, digest, bool(confined), result, engine=1))
-
-
-def _overrides(db: Database) -> Reasons:
-    """An override of one item was nbgrader's manual score, with only its reason here."""
-    reasons = {}
-    query = "SELECT assignment, student, item, score, reason, digest FROM spingrade_override"
-    for name, student, item, score, reason, digest in db.execute(query).fetchall():
-        if item == WHOLE:
-            events.append(db, "override", name, student, value=score, reason=reason, digest=digest)
-        else:
-            reasons[name, student, item, score] = reason
-    return reasons
 
 
 def _manual_work(db: Database, reasons: Reasons) -> None:
@@ -99,15 +97,17 @@ def _retired(db: Database, reasons: Reasons) -> None:
                 events.append(db, kind, name, student, item=item, value=value, reason=reason)
 
 
-def _keep_scores(course: Course, db: Database, submissions: dict[str, dict[str, Submission]]) -> None:
+def _keep_scores(course: Course, db: Database, submissions: Submissions) -> dict[tuple[str, str], Standing]:
     """Format 1 held no work, so whatever had a score is accepted at that score."""
-    directory = Directory(course, db)
+    directory, found = Directory(course, db), {}
     for name, current in submissions.items():
         if current:
             ledger = Ledger(course, db, course.assignment(name), directory, [])
-            for standing in ledger.standings(structure.stored_rubric(db, name)[1], current):
-                for doubt in standing.doubts if standing.stored else ():
-                    student = standing.person.id
-                    digest, item, cause = hold_key(current[student].digest, WHOLE, doubt)
-                    about = {"digest": digest, "item": item, "cause": cause}
-                    events.append(db, "accepted", name, student, **about, reason="it had a score in format 1")
+            standings = ledger.standings(structure.stored_rubric(db, name)[1], current)
+            found |= {(name, standing.person.id): standing for standing in standings}
+    for (name, student), standing in found.items():
+        for doubt in standing.doubts if standing.stored else ():
+            digest, item, cause = hold_key(submissions[name][student].digest, WHOLE, doubt)
+            about = {"digest": digest, "item": item, "cause": cause}
+            events.append(db, "accepted", name, student, **about, reason="it had a score in format 1")
+    return found
