@@ -99,7 +99,8 @@ def _retired(db: Database, reasons: Reasons) -> None:
 
 def _keep_scores(course: Course, db: Database, submissions: Submissions) -> dict[tuple[str, str], Standing]:
     """Format 1 held no work, so whatever had a score is accepted at that score."""
-    directory, found = Directory(course, db), {}
+    directory = Directory(course, db)
+    found: dict[tuple[str, str], Standing] = {}
     for name, current in submissions.items():
         if current:
             ledger = Ledger(course, db, course.assignment(name), directory, [])
