@@ -15,6 +15,7 @@ import numpy as np
 
 from autograder.checks.runner import Checks
 from autograder.course.assignment import Assignment
+from autograder.errors import GraderFault
 from autograder.notebook.cells import read_cells
 from autograder.notebook.plan import Planner
 
@@ -52,7 +53,11 @@ def record(assignment: Assignment) -> Comparisons:
         recorder: Any = _Recorder(assignment)
         for item in checks.items:
             found[item.id] = []
-            checks.run(recorder, [item.id])
+            try:
+                checks.run(recorder, [item.id])
+            except GraderFault:  # it goes on to judge a result by itself, which cannot be spelt out
+                if not found[item.id]:
+                    raise
 
     with (
         tempfile.TemporaryDirectory() as folder,

@@ -75,48 +75,45 @@ class Filer:
             self._keep(student, as_submission(attempt, student), history)
 
     def _take(self, student: str, attempt: Attempt, current: Submission | None, history: History) -> None:
-        done, new = self._done, as_submission(attempt, student)
-        receipt = _following(new, current, self._shelf.last_worksheet)
-        new = new.with_receipt(receipt)
-        done.sources.add(receipt.source)
-        seen = _has_seen(history, new)
-        last = history.attempts[-1].data if history.attempts else {}
-        older = current and self._is_older(new, current, attempt.slack)
-        # The same files, submitted again, are another attempt: a time written for the last does not hold.
-        again = current and current.stamp and receipt.listed > current.receipt.listed > ""
-        if current and current.digest == new.digest and new.stamp in ("", current.stamp) and not again:
-            done.unchanged.add(student)  # and a time that a TA wrote by hand stays
-            if (
-                current.receipt != receipt
-                and (self._insist or not older)
-                and (receipt.prefix or receipt.shared)
-            ):
-                self._shelf.amend(student, current, receipt, **self._how)
-                current = current.with_receipt(receipt)
-        elif seen and new.digest in history.withdrawn and not self._insist:
-            done.notes[_WITHDRAWN].append(student)
-        elif not current:
-            self._shelf.put(student, new, None, **self._how)
-            done.updated.add(student)
+        new = as_submission(attempt, student)
+        new = new.with_receipt(_following(new, current, self._shelf.last_worksheet))
+        self._done.sources.add(new.receipt.source)
+        older = bool(current and not self._insist and self._is_older(new, current, attempt.slack))
+        if current and _is_the_same(new, current):  # a time that a TA wrote by hand stays
+            self._done.unchanged.add(student)
+            if current.receipt != new.receipt and not older and (new.receipt.prefix or new.receipt.shared):
+                self._shelf.amend(student, current, new.receipt, **self._how)
+                current = current.with_receipt(new.receipt)
+            self._tell(student, attempt, current)
+        elif new.digest in history.withdrawn and _has_seen(history, new) and not self._insist:
+            self._done.notes[_WITHDRAWN].append(student)
+        elif current and not self._replaces(student, new, current, history, older):
+            self._keep(student, new, history)
+            self._done.notes[_OLDER].append(student)
         else:
-            mends = self._shelf.is_foreign(current) and not self._shelf.is_foreign(new)
-            if (older or (seen and last.get("by_hand"))) and not (self._insist or mends or again):
-                self._keep(student, new, history)
-                return done.notes[_OLDER].append(student)
-            if mends or (
-                seen and any(e.data.get("download") == self._how.get("download") for e in history.seen)
-            ):
-                self._undone.add(last.get("download", ""))
-            if seen and not (self._insist or mends or receipt.order):
-                done.notes[_BACK].append(student)
-            if not new.stamp and (current.stamp or current.receipt.late > receipt.late):
-                done.notes["the time or late flag of the last attempt no longer applies"].append(student)
-            self._replaced.add(last.get("download", "") if "download" in self._how else "")
             self._shelf.put(student, new, current, **self._how)
-            done.updated.add(student)
-            done.earlier += 1
-        self._tell(student, attempt, new if student in done.updated or not current else current)
-        return None
+            self._done.updated.add(student)
+            self._done.earlier += bool(current)
+            self._tell(student, attempt, new)
+
+    def _replaces(
+        self, student: str, new: Submission, current: Submission, history: History, older: bool
+    ) -> bool:
+        """Whether `new` takes the place of `current`. If it does, notes what follows from that."""
+        seen, last = _has_seen(history, new), history.attempts[-1].data
+        chosen = seen and last.get("by_hand") and not self._insist and not _is_submitted_again(new, current)
+        mends = self._shelf.is_foreign(current) and not self._shelf.is_foreign(new)
+        if (older or chosen) and not mends:
+            return False
+        if download := self._how.get("download"):
+            self._replaced.add(last.get("download", ""))
+            if mends or any(event.data.get("download") == download for event in history.seen):
+                self._undone.add(last.get("download", ""))
+        if seen and not (self._insist or mends or new.receipt.order):
+            self._done.notes[_BACK].append(student)
+        if not new.stamp and (current.stamp or current.receipt.late > new.receipt.late):
+            self._done.notes["the time or late flag of the last attempt no longer applies"].append(student)
+        return True
 
     def _tell(self, student: str, attempt: Attempt, counted: Submission) -> None:
         receipt, notes = counted.receipt, self._done.notes
@@ -125,8 +122,7 @@ class Filer:
             "flagged late by the LMS": receipt.late,
             f"collected, but check: {attempt.why}": attempt.why,
             f"the files could not be taken out: {receipt.problem}": receipt.problem,
-            "past the limit for one submission, so the largest files were left out": receipt.doubt
-            == "held_trimmed",
+            "past the limit, so the largest files were left out": receipt.doubt == "held_trimmed",
             "seems to be a group's work, and its other members are not known; import the list of groups with "
             "`spingrade roster` and collect again": receipt.lacks_teammates,
         }
@@ -166,6 +162,16 @@ class Filer:
                 self._done.notes[f"held, because their work came from {download}, which this undoes"].append(
                     student
                 )
+
+
+def _is_submitted_again(new: Submission, current: Submission) -> bool:
+    """Whether the worksheet gives a later time than when a TA wrote one by hand."""
+    return bool(current.stamp) and new.receipt.listed > current.receipt.listed > ""
+
+
+def _is_the_same(new: Submission, current: Submission) -> bool:
+    alike = new.digest == current.digest and new.stamp in ("", current.stamp)
+    return alike and not _is_submitted_again(new, current)
 
 
 def _has_seen(history: History, work: Submission) -> bool:
