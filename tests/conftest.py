@@ -92,13 +92,19 @@ def pool():
 
 @pytest.fixture(scope="session")
 def grade(pool):
-    """Grades files, or one notebook, through the real sandbox, with short limits."""
-    course = Course.open(ROOT)
-    assignments = {name: replace(course.assignment(name), limits=QUICK) for name in course.names()}
+    """Grades files, or one notebook, through the real sandbox.
 
-    def grade(files, name="problem03"):
-        return pool.one(
-            assignments[name], Job(files if isinstance(files, dict) else {f"{name}.ipynb": files})
-        )
+    The limits are short, so that a hang ends soon. Code that must finish on a slow machine is `patient`.
+    """
+    course = Course.open(ROOT)
+    assignments = {
+        (name, patient): replace(course.assignment(name), limits=Limits() if patient else QUICK)
+        for name in course.names()
+        for patient in (False, True)
+    }
+
+    def grade(files, name="problem03", patient=False):
+        job = Job(files if isinstance(files, dict) else {f"{name}.ipynb": files})
+        return pool.one(assignments[name, patient], job)
 
     return grade

@@ -113,7 +113,7 @@ def test_a_known_mistake_is_named_however_it_is_written(grade):
         def mean_field(J, b, beta, tap, iters=3000):
             return fsolve(lambda m: m - np.tanh(beta * (J @ m + b)), 0 * b, maxfev=iters)
     """
-    result = grade(solved(naive, name="problem11"), "problem11")
+    result = grade(solved(naive, name="problem11"), "problem11", patient=True)
     assert result.score == 17
     assert all("This is the naive answer: the reaction term is missing." in text for text in failures(result))
 

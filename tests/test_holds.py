@@ -78,7 +78,7 @@ if sys.version_info < (3, 12):
 
 @pytest.mark.parametrize("cause", HELD)
 def test_held(grade, cause):
-    [said] = holds(grade(HELD[cause]))
+    [said] = holds(grade(HELD[cause], patient="input" not in cause))
     assert cause in said
 
 
@@ -89,7 +89,7 @@ def test_held(grade, cause):
     ids=["11 as 10", "4 as 3"],
 )
 def test_another_assignments_notebook_is_no_zero(grade, content, name, change):
-    result = grade(change(content), name)
+    result = grade(change(content), name, patient=True)
     [said] = holds(result) if result.status == "graded" else [note.text("en") for note in result.notes]
     assert "another" in said
 

@@ -46,7 +46,7 @@ RIGHT = {
 
 @pytest.mark.parametrize("case", RIGHT)
 def test_full_marks(grade, case):
-    result = grade(solved(FORGET, *RIGHT[case]))
+    result = grade(solved(FORGET, *RIGHT[case]), patient=True)
     assert (result.score, failures(result)) == (10, [])
 
 

@@ -105,7 +105,7 @@ MANGLED["a syntax error elsewhere"] = solved("def (:", "print 'x'", "x = '\0'", 
 
 @pytest.mark.parametrize("case", MANGLED)
 def test_full_marks(grade, case):
-    result = grade(MANGLED[case])
+    result = grade(MANGLED[case], patient="CPU limit" not in case)
     assert (result.status, result.score) == ("graded", 10), result.marks
 
 
