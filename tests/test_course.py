@@ -47,7 +47,7 @@ def test_each_function_has_five_right_examples_and_some_mistakes(name):
 
 def test_the_books_rounded_numbers_pass(grade):
     typed = "naive_error, tap_error, neuron_J_naive, neuron_J_tap = 0.191, 0.018, 0.210, 0.183"
-    assert grade(solved(typed, name="problem11"), "problem11").score == 20
+    assert grade(solved(typed, name="problem11"), "problem11", patient=True).score == 20
     assert grade(solved("terms_with_pairs = 1.07e301", name="problem04"), "problem04").score == 15
 
 
@@ -79,7 +79,7 @@ def solver(start="0 * b", steps="iters", mixing=0.5, otherwise="m"):
     ids=str,
 )
 def test_a_solver_that_does_not_honour_iters_loses_one_point(grade, mistake):
-    result = grade(solved(solver(**mistake), name="problem11"), "problem11")
+    result = grade(solved(solver(**mistake), name="problem11"), "problem11", patient=True)
     [told] = failures(result)
     assert result.score == 19
     assert "must stop after that many steps" in told

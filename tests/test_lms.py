@@ -82,6 +82,7 @@ def test_canvas(desk):
         inner = zipfile.ZipFile(archive.open("kimann_LATE_12_904_hw_1_2_final.zip")).read("feedback.html")
     nbformat.validate(page)
     assert "10 / 10" in page.cells[0].outputs[0].data["text/html"]
+    assert "def pair_mean(agree):</span>\n<span>" in page.cells[0].outputs[0].data["text/html"]
     assert b"5 / 10" in inner
 
 

@@ -96,7 +96,11 @@ def feedback(receipt: Receipt, page: bytes) -> tuple[str, bytes]:
 
 
 def _as_notebook(page: bytes) -> bytes:
+    """Jupyter drops a style sheet, so the little that the layout needs goes into the page itself."""
     body = re.sub(r"(?s)<head>.*?</head>", "", page.decode())
+    body = body.replace("<td>", '<td style="text-align: left">')
+    body = body.replace('<td class="figure', '<td style="white-space: nowrap" class="figure')
+    body = re.sub(r"(</span>|</mark>)(?=<span>|<mark>)", "\\1\n", body)  # the lines of a cell
     shown = {"output_type": "display_data", "metadata": {}, "data": {"text/html": body}}
     return json.dumps(
         notebook_json([cell_json("code", "") | {"outputs": [shown]}]), ensure_ascii=False
