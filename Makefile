@@ -9,7 +9,7 @@ demo: .venv/with-base
 # The tests start hundreds of workers, and each would compile the source where PYTHONDONTWRITEBYTECODE is set.
 test: .venv/with-dev
 	$(BIN)/python -m compileall -q autograder source_core
-	$(BIN)/pytest -q --dist worksteal -n auto --maxprocesses 4
+	$(BIN)/pytest -q --dist loadfile -n auto --maxprocesses 4
 
 lint: .venv/with-dev
 	$(BIN)/ruff check .

@@ -27,9 +27,9 @@ each_assignment = pytest.mark.parametrize("name", ASSIGNMENTS)
 
 
 @each_assignment
-@pytest.mark.parametrize("offset", [0, 1])
-def test_verifies(pool, name, offset):
-    proof = verify(replace(assignment(name), seed=assignment(name).seed + offset), pool)
+def test_verifies(pool, name):
+    """Under the checkout's seed. The wheel's test verifies under a random one."""
+    proof = verify(assignment(name), pool)
     assert proof.problems == []
     assert proof.handout == {f"{name}.ipynb": blank(name)}, (
         "assignments/ has drifted: run `spingrade release`"

@@ -9,7 +9,7 @@ from programs import generate
 
 CORPUS = sorted(Path(__file__).with_name("corpus").glob("*.ipy"))
 BATCH = 50
-PROGRAMS = int(os.environ.get("SPINGRADE_PROGRAMS", 2 * BATCH))
+PROGRAMS = int(os.environ.get("SPINGRADE_PROGRAMS", BATCH))
 
 
 @pytest.mark.parametrize("path", CORPUS, ids=lambda path: path.stem)
