@@ -61,6 +61,13 @@ def _parser() -> argparse.ArgumentParser:
 
     add = command("init", "write a new course")
     add("folder", type=Path, metavar="DIR")
+    add(
+        "--from",
+        dest="source",
+        type=Path,
+        metavar="COURSE",
+        help="bring over this nbgrader course, unchanged",
+    )
     add("--language", choices=("en", "ko"), default="en")
 
     command("new", "add a working example assignment to edit")("name", metavar="NAME")

@@ -63,12 +63,28 @@ def demo(options: Namespace) -> int:
 
 
 def init(options: Namespace) -> None:
+    if options.source:
+        return _adopt(options)
     course = create_course(options.folder, options.language)
     with LocalPool(course, "describe", 1) as pool:
         for assignment in map(course.assignment, course.names()):
             handout = build_handout(assignment, pool.rubric(assignment))
             replace_folder(course.root / "assignments" / assignment.name, handout)
     say(f"Wrote a course in {course.root}.", "Go there, edit course_config.py, and run `spingrade release`.")
+    return None
+
+
+def _adopt(options: Namespace) -> None:
+    from .intake.adoption import adopt
+
+    adopted = adopt(options.folder, options.source, options.language)
+    kinds = ("assignments", "due dates", "students", "submissions", "manual marks", "comments")
+    say(
+        f"Wrote a course in {options.folder.resolve()}. {options.source} is unchanged.",
+        terminal.columns([[f"  {kind}", str(adopted.counts[kind])] for kind in kinds]),
+        *adopted.notes,
+        "Go there, and run `spingrade verify` and `spingrade grade`.",
+    )
 
 
 def new(options: Namespace) -> None:

@@ -1,7 +1,6 @@
 """What an instructor does: init, new, verify, release, and assignments of their own."""
 
 import json
-import textwrap
 
 import pytest
 from conftest import Desk
@@ -93,7 +92,8 @@ FAULTS = {
     "looks like a hidden check": lambda desk: (desk.root / "solutions/demo/a.txt").symlink_to(
         desk.root / CHECKS
     ),
-    "must hold one notebook": lambda desk: desk.write("solutions/demo/copy.ipynb", "{}"),
+    "copy.ipynb is not a Jupyter notebook": lambda desk: desk.write("solutions/demo/copy.ipynb", "{}"),
+    "mark it as autograder tests": add_cell("### BEGIN HIDDEN TESTS\nassert position\n### END HIDDEN TESTS"),
 }
 
 
@@ -104,25 +104,6 @@ def test_release_refuses_and_leaves_the_last_release_whole(authored, cause):
     FAULTS[cause](authored)
     assert cause in authored.run("release", "demo", status=1).out
     assert snapshot(authored) == before
-
-
-def test_an_ordinary_nbgrader_notebook_is_told_what_to_change(desk):
-    answer = "def square(x):\n    ### BEGIN SOLUTION\n    return x * x\n    ### END SOLUTION"
-
-    def write_master(points):
-        test = cell_json("code", "assert square(3) == 9", "nine", grade=True, locked=True, points=points)
-        notebook = notebook_json([cell_json("code", answer, "square", solution=True), test])
-        return desk.write("solutions/old/week1.ipynb", json.dumps(notebook))
-
-    desk.submit("ann", write_master(2).read_bytes(), "old")
-    advice = desk.run("grade", status=1).out
-    assert desk.totals("old") == {"ann": "grader_error"}
-    write_master(0)
-    desk.write(
-        "solutions/old/hidden/test_checks.py", textwrap.dedent(advice[advice.index("    import pytest") :])
-    )
-    desk.run("grade")
-    assert desk.totals("old") == {"ann": 2}
 
 
 def test_text_and_dicts_get_hints_too(authored):

@@ -9,7 +9,8 @@ import psutil
 import pytest
 from notebooks import blank, cells_of, changed, failures, pair_mean, role, solved
 
-from autograder.checks.compare import Failed, Trace, as_array, assert_close, assert_raises, trace
+from autograder.checks import as_array, assert_close, assert_raises
+from autograder.checks.trace import Failed, Trace, trace
 
 NEXT_CELL = len(cells_of(solved())) + 1
 

@@ -1,6 +1,5 @@
 """Whose time is counted. The clocks are driven by hand, so that no test depends on this machine's speed."""
 
-import json
 import os
 import subprocess
 import sys
@@ -22,7 +21,7 @@ FOR_EVER = 10**9
 class Clockwork:
     """Stands for a sandbox and its process. Each cell is a number: the seconds that running it takes."""
 
-    scratch = Path("scratch")
+    scratch, overran = Path("scratch"), None
 
     def __init__(self):
         self.meter, self.finished = SimpleNamespace(used=0), []
@@ -33,13 +32,13 @@ class Clockwork:
 
     def ask(self, request, seconds):
         if request:
-            self._waiting = [int(piece[1]) for piece in json.loads(request[1]) if piece[2]]
+            self._waiting = [int(piece[1]) for piece in request[1] if piece[2]]
         needed = self._waiting.pop(0)
         self.meter.used = min(needed, seconds)
         if needed > seconds:
             raise Stopped("out_of_time", limit=seconds)
         self.finished.append(needed)
-        return ["value", None, []]
+        return ["value", None, [], {}]
 
 
 def finished(*seconds):

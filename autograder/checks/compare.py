@@ -1,81 +1,17 @@
 """Comparisons that say what is wrong, in order: type, shape, finiteness, value."""
 
-import hashlib
 import math
-import pprint
 from collections.abc import Callable
-from contextvars import ContextVar
-from dataclasses import dataclass, field
 from fractions import Fraction
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..messages import Message
-from ..notebook.tracing import Incident
-from ..sandbox.wire import Opaque
-
-# A student's own class could be named after a graded input, so only these names are shown.
-_KNOWN_TYPES = {
-    *("NoneType", "str", "bytes", "dict", "set", "frozenset", "range", "ellipsis", "function", "method"),
-    *("generator", "coroutine", "map", "zip", "filter", "dict_values", "dict_keys", "type", "module"),
-}
-
-
-@dataclass(frozen=True)
-class WrongValue:
-    """What a failed comparison saw. Students who made the same mistake fail with the same one."""
-
-    step: int  # which comparison of the check
-    value: NDArray[Any]
-    tolerance: NDArray[Any]
-
-    def resembles(self, other: "WrongValue") -> bool:
-        if (self.step, self.value.shape) != (other.step, other.value.shape):
-            return False
-        ours, theirs = _floats(self.value), _floats(other.value)
-        tolerance = self.tolerance if self.tolerance.shape == ours.shape else self.tolerance.max(initial=0)
-        with np.errstate(all="ignore"):
-            close = np.abs(ours - theirs) <= _floats(np.asarray(tolerance))
-        return bool((close | (self.value == other.value) | (np.isnan(ours) & np.isnan(theirs))).all())
-
-    def rounded(self) -> str:
-        """The value to about the tolerance, for grouping equal results."""
-        step = _floats(self.tolerance).real.max(initial=0)
-        with np.errstate(all="ignore"):
-            return str((self.step, (np.round(_floats(self.value) / (step or 1e-9)) + 0j).tolist()))
-
-
-class Failed(BaseException):
-    """The student's answer fails the running check. A check's `except Exception` cannot swallow it."""
-
-    def __init__(self, kind: str, seen: WrongValue | None = None, **details: object) -> None:
-        self.message = Message(kind, {"name": trace.get().last_name, **details})
-        self.seen = seen
-        self.classes: list[str] = []  # of what their code raised, by name
-        self.missing = ""  # the name that their code lacked
-        self.withheld = False  # the message leaves out text that might repeat the graded inputs
-
-
-@dataclass
-class Trace:
-    """What one run of one check has touched and measured."""
-
-    measuring: bool = False  # go on past a miss, to find the largest
-    names: list[str] = field(default_factory=list)
-    called: bool = False  # whether the last name was a function
-    incidents: list[Incident] = field(default_factory=list)
-    steps: int = 0
-    margin: float = 0.0  # the largest error so far, in tolerances
-    first_miss: Failed | None = None
-
-    @property
-    def last_name(self) -> str:
-        return self.names[-1] if self.names else "The answer"
-
-
-trace: ContextVar[Trace] = ContextVar("trace")
+from .conform import aligned, plain
+from .handles import Handle, wrong_type
+from .trace import Failed, WrongValue, as_floats, failure_in, trace
 
 
 def as_array(value: object, shape: tuple[int, ...] | None = None) -> NDArray[Any]:
@@ -94,9 +30,10 @@ def assert_close(
     """Fail unless `got` has the shape of `expected`, and |got − expected| ≤ atol + rtol·|expected|.
 
     Without a tolerance the values must be equal; integers of any size compare exactly.
-    `where` is a mask of the entries that count.
+    `where` is a mask of the entries that count. Two tables are compared by their labels, in any order.
     """
-    wanted, now = _widened(np.asarray(expected)), trace.get()
+    got = aligned(got, expected)
+    wanted, now = _widened(np.asarray(plain(expected))), trace.get()
     numeric = wanted.dtype.kind in "biufc" or all(isinstance(x, int | float | Fraction) for x in wanted.flat)
     if not numeric or not _is_finite(wanted) or not 0 <= atol + rtol < math.inf:
         raise ValueError("assert_close needs finite numbers; for text, dicts and sets, use assert_equal")
@@ -116,11 +53,11 @@ def assert_close(
     with np.errstate(all="ignore"):
         if _may_round(array) or _may_round(wanted):
             exact = np.frompyfunc(lambda x: Fraction(x.real), 1, 1)
-            error = np.abs(exact(array) - exact(wanted)) + exact(np.abs(_floats(array).imag))
+            error = np.abs(exact(array) - exact(wanted)) + exact(np.abs(as_floats(array).imag))
             tolerance = Fraction(atol) + Fraction(rtol) * np.abs(exact(wanted))
         else:
-            error, tolerance = np.abs(_floats(array) - wanted), atol + rtol * np.abs(wanted)
-        ratios = np.where(error > 0, _floats(error).real / _floats(tolerance).real, 0)
+            error, tolerance = np.abs(as_floats(array) - wanted), atol + rtol * np.abs(wanted)
+        ratios = np.where(error > 0, as_floats(error).real / as_floats(tolerance).real, 0)
     worst = int(ratios.argmax())
     now.margin = max(now.margin, float(ratios[worst]))
     if (error > tolerance).any():
@@ -140,22 +77,40 @@ def assert_close(
             raise miss
 
 
-def assert_equal(got: object, expected: object) -> None:
-    """Fail unless the plain data are equal. Lists, tuples and arrays count as one kind."""
-    got, now = _plain(got), trace.get()
+def assert_estimate(
+    got: object, expected: ArrayLike, *, error: ArrayLike, false_failures: float = 1e-6
+) -> None:
+    """Fail unless a Monte Carlo result lies as near to `expected` as its standard `error` lets one expect.
+
+    A correct answer whose errors are normal and no larger fails with a chance of at most `false_failures`.
+    """
+    wanted, now = np.asarray(plain(expected), float), trace.get()
+    spread = np.broadcast_to(np.asarray(error, float), wanted.shape)
+    if not (wanted.size and _is_finite(wanted + spread) and (spread > 0).all() and 0 < false_failures < 1):
+        raise ValueError("assert_estimate needs finite numbers, a positive error and a chance below 1")
+    array = as_floats(as_array(aligned(got, expected), wanted.shape))
     now.steps += 1
-    if not _equal(got, _plain(expected)):
-        try:
-            text = pprint.pformat(got)  # which sorts a dict's keys
-        except ValueError:  # an integer too long to print
-            text = ""
-        digest = np.frombuffer(hashlib.sha256(ascii(text).encode()).digest(), np.uint8)
-        raise Failed("assertion", WrongValue(now.steps, digest, np.asarray(0)))
+    most = -NormalDist().inv_cdf(false_failures / (2 * wanted.size))
+    with np.errstate(all="ignore"):
+        distance = float((np.abs(array - wanted) / spread).max())
+    # A mistake that lies within two standard errors of the limit would pass one time in forty.
+    now.gauge = f"{distance:.2g} of {most:.2g} standard errors", most < distance < most + 2
+    if distance > most:
+        # Two students with one mistake each draw their own numbers, and differ by √2 errors at a time.
+        raise Failed("unlikely", WrongValue(now.steps, array, 4 * math.sqrt(2) * spread))
+
+
+def assert_equal(got: object, expected: object) -> None:
+    """Fail unless the values are equal. Lists, tuples and arrays count as one kind."""
+    got, now = _listed(plain(aligned(got, expected))), trace.get()
+    now.steps += 1
+    if not _equal(got, _listed(plain(expected))):
+        raise Failed("assertion", WrongValue.exactly(now.steps, got))
 
 
 def _equal(got: object, expected: object) -> bool:
     """A fraction also equals the float nearest to it."""
-    if isinstance(got, Fraction) and isinstance(expected, float):
+    if type(got) is Fraction and isinstance(expected, float):
         return abs(got) < 1e308 and float(got) == expected
     if isinstance(got, list) and isinstance(expected, list):
         return len(got) == len(expected) and all(map(_equal, got, expected))
@@ -164,44 +119,49 @@ def _equal(got: object, expected: object) -> bool:
     return got == expected
 
 
-def _plain(value: object) -> object:
+def _listed(value: object) -> object:
     if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    return [_plain(item) for item in value] if isinstance(value, list | tuple) else value
+        return _listed(value.tolist()) if value.dtype.kind == "O" else value.tolist()
+    if type(value) is dict:
+        return {key: _listed(item) for key, item in value.items()}
+    return [_listed(item) for item in value] if type(value) is list or type(value) is tuple else value
 
 
 def assert_raises(error: type[BaseException], function: Callable[..., object], *arguments: object) -> None:
     """Fail unless the student's function raises an error of this type, or of one derived from it."""
     try:
         function(*arguments)
-    except Failed as failed:
-        if error.__name__ not in failed.classes:
+    except BaseException as raised:
+        if not (failed := failure_in(raised)) or error.__name__ not in failed.classes:
             raise
     else:
         raise Failed("did_not_raise", error=error.__name__)
 
 
 def _numbers(value: object) -> NDArray[Any]:
-    waiting = [value]
+    waiting = [value := plain(value)]
     while waiting:
         item = waiting.pop()
-        if isinstance(item, list | tuple):
+        if type(item) is list or type(item) is tuple:
             waiting += item
         elif value is None:
             raise Failed("no_return" if trace.get().called else "is_none")
-        elif not isinstance(item, int | float | complex | Fraction | np.ndarray | np.number | np.bool_):
-            name = item.type_name if isinstance(item, Opaque) else type(item).__name__
-            raise Failed("wrong_type", got=name if name in _KNOWN_TYPES else "")
+        elif isinstance(item, Handle) or not _is_numeric(item):
+            raise wrong_type(item)
     try:
         array = np.asarray(value)
     except ValueError:
         raise Failed("ragged") from None
     if array.dtype.kind == "O" and any(isinstance(x, Fraction) for x in array.flat):
-        floats = _floats(array)
+        floats = as_floats(array)
         return floats if floats.imag.any() else floats.real
     return _widened(array)
+
+
+def _is_numeric(item: object) -> bool:
+    if isinstance(item, np.ndarray | np.generic):
+        return item.dtype.kind in "biufc"
+    return isinstance(item, int | float | complex | Fraction)
 
 
 def _widened(array: NDArray[Any]) -> NDArray[Any]:
@@ -223,15 +183,8 @@ def _may_round(array: NDArray[Any]) -> bool:
     return array.dtype.kind == "O" or (array.dtype.kind in "iu" and np.abs(array / 2**53).max() >= 1)
 
 
-def _floats(array: NDArray[Any]) -> NDArray[Any]:
-    if array.dtype.kind != "O":
-        return array if array.dtype.kind in "fc" else array.astype(float)
-    clipped = [x if isinstance(x, float | complex) else max(-1e308, min(x, 1e308)) for x in array.flat]
-    return np.array(clipped, complex).reshape(array.shape)
-
-
 def _is_finite(array: NDArray[Any]) -> bool:
-    return bool(np.isfinite(_floats(array)).all())
+    return bool(np.isfinite(as_floats(array)).all())
 
 
 def _decade(error: float | Fraction, unit: str = "") -> dict[str, str]:

@@ -1,6 +1,5 @@
 """Runs a plan in the sandbox, and remembers what went wrong on the way."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -9,13 +8,14 @@ from ..course.assignment import Assignment
 from ..messages import Message
 from ..notebook.cells import Unreadable
 from ..notebook.plan import Plan, Planner, Step
-from ..notebook.statements import parse
+from ..notebook.statements import parse, plain_python
 from ..notebook.tracing import Tracer, Trouble
 from ..sandbox.launcher import Sandbox
 from ..sandbox.process import Process
 from ..sandbox.protocol import Piece, run_request
 from ..storage import Files
-from .replies import Reply, ask
+from .replies import Answer, Reply, ask
+from .trace import Outcome
 
 # In units of the cell limit. Past the first, each further statement gets a thirtieth of that limit. Past the
 # second, or once running it again has taken the third, the notebook is handed to a TA.
@@ -54,9 +54,9 @@ class Execution:
             self.process = self._sandbox.start(self._work.files, code, self._assignment.limits, folder)
             self._run_steps()
 
-    def ask(self, request: list[object], seconds: float) -> Reply:
+    def ask(self, request: list[object], seconds: float | None, answer: Answer | None = None) -> Reply:
         assert self.process
-        reply = ask(self.process, request, seconds, self._cells, self._assignment.limits.memory_mb)
+        reply = ask(self.process, request, seconds, self._cells, self._assignment.limits.memory_mb, answer)
         if reply.ended:
             self.process = None
         return reply
@@ -69,7 +69,25 @@ class Execution:
             self.close()
         return bool(plan)
 
-    def place_of(self, name: str) -> dict[str, int]:
+    def traced(self, outcome: Outcome) -> Outcome:
+        """With what may lie behind its failure."""
+        if not (failure := outcome.failure):
+            return outcome
+        return replace(
+            outcome,
+            troubles=self.tracer.behind(outcome.names, failure.missing),
+            place=self._place_of(failure.message.details["name"]),
+            is_typo=self.tracer.is_typo(failure.missing),
+        )
+
+    def is_placeholder(self, error: Message) -> bool:
+        """Whether a NotImplementedError came from a line that the handout had."""
+        lines = self._cells.get(error.details.get("cell", 0), "").split("\n")
+        return bool(self.stub_at(error)) or "YOUR CODE HERE" in "".join(
+            lines[: error.details.get("line", 0)][-3:]
+        )
+
+    def _place_of(self, name: str) -> dict[str, int]:
         """Where the name was last defined."""
         steps = [s for s in self.plan.steps if s.cell and not s.skipped and name in s.statement.binds]
         last = ([s for s in steps if not s.statement.is_stub] or steps)[-1:]
@@ -154,7 +172,5 @@ class Execution:
             wanted = [(s.index, self._placeholders(s)) for s in steps if not (s.skipped or s in self._fatal)]
             parsed, numbered = parse(source), not rescued and cell not in begun
             begun.add(cell)
-            # What a lone line means can depend on the variables: `pwd` is a magic unless it is one of them.
-            lone = not parsed.wrapper and re.fullmatch(r"[\w/,;].*", source.strip())
-            code = None if lone or not wanted else parsed.code
+            code = plain_python(source) if wanted else None
             yield Piece(cell, source, wanted, len(parsed.statements), code, parsed.wrapper, numbered)

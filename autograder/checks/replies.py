@@ -2,8 +2,8 @@
 
 import ast
 import builtins
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..messages import Message, printable
@@ -12,6 +12,7 @@ from ..notebook.tracing import Incident
 from ..sandbox.meter import Stopped
 from ..sandbox.process import Process
 from ..sandbox.protocol import places_in
+from ..sandbox.wire import Garbled
 
 _BUILTIN_ERRORS = {
     n for n, kind in vars(builtins).items() if isinstance(kind, type) and issubclass(kind, BaseException)
@@ -20,57 +21,79 @@ _BUILTIN_ERRORS = {
 
 @dataclass(frozen=True)
 class Reply:
-    value: Any = None
+    payload: Any = None  # still to be decoded
     error: Message | None = None  # why there is no value
     incidents: tuple[Incident, ...] = ()
+    effects: dict[str, Any] = field(default_factory=dict)
     builtin: str = ""  # the nearest built-in class of what was raised
     missing: str = ""  # the name in a NameError
-    classes: str = ""  # of what was raised
+    text: str = ""  # of what was raised, as it was
     ended: bool = False  # the process is gone
 
 
+Answer = Callable[[Any], list[object]]  # from a callback's question to the request that answers it
+
+
 def ask(
-    process: Process, request: list[object], seconds: float, cells: Mapping[int, str], memory_mb: int
+    process: Process,
+    request: list[object],
+    seconds: float | None,
+    cells: Mapping[int, str],
+    memory_mb: int,
+    answer: Answer | None = None,
 ) -> Reply:
-    """`cells` holds each cell's source by its number, for finding lines."""
-    try:
-        said = process.ask(request, seconds)
-    except Stopped as stopped:
-        place = _place(stopped.stack, cells, spinning=stopped.kind != "crashed")
-        return Reply(error=Message(stopped.kind, {**stopped.details, **place}), ended=True)
+    """`cells` holds each cell's source by its number, for finding lines. `answer` may raise Garbled."""
+    incidents: dict[Incident, None] = {}
 
     def cleaned(text: str, limit: int) -> str:
         return printable(text.replace(str(process.scratch), "."), limit)
 
-    match said:
-        case [str("memory"), str(stack), _]:
+    try:
+        while True:
+            match process.ask(request, seconds):
+                case [str(kind), payload, list(noted), dict(effects)]:
+                    pairs = (n for n in noted[:20] if isinstance(n, list) and [*map(type, n)] == [str, str])
+                    if len(incidents) < 100:
+                        incidents |= {(each, cleaned(what, 200)): None for each, what in pairs}
+                case _:
+                    raise Garbled
+            if kind != "callback" or not answer:
+                break
+            request, seconds = answer(payload), None
+    except Stopped as stopped:
+        return Reply(error=_breakdown(stopped, stopped.stack, cells), ended=True)
+    except Garbled:
+        process.close()
+        return Reply(error=Message("garbled"), ended=True)
+
+    reply = Reply(payload, incidents=tuple(incidents), effects=effects)
+    match kind, payload:
+        case "value" | "raised", _ if process.overran:
+            stack = payload[3] if isinstance(payload, list) and len(payload) == 5 else ""
+            if kind == "value":  # it swallowed the interruption, and is running the next statement
+                process.close()
+            return replace(reply, error=_breakdown(process.overran, str(stack), cells), ended=kind == "value")
+        case "value", _:
+            return reply
+        case "undefined" | "too_large", _:
+            return replace(reply, error=Message(kind))
+        case "memory", [_, _, _, str(stack), _]:
             process.close()
             return Reply(error=Message("memory", {"limit": memory_mb, **_place(stack, cells)}), ended=True)
-        case [str(kind), payload, list(noted)]:
-            pairs = (n for n in noted[:20] if isinstance(n, tuple) and [*map(type, n)] == [str, str])
-            reply = Reply(incidents=tuple((each, cleaned(what, 200)) for each, what in pairs))
-            match kind, payload:
-                case "value", _:
-                    return replace(reply, value=payload)
-                case "undefined" | "function" | "not_function" | "too_large", _:
-                    if kind != "function" or request[0] == "get":
-                        return replace(reply, error=Message(kind))
-                case "raised", (str(error), str(builtin), str(text), str(stack), str(missing), str(classes)):
-                    details = {
-                        "error": printable(error, 60),
-                        "text": cleaned(text, 200),
-                        **_place(stack, cells),
-                    }
-                    builtin = builtin if builtin in _BUILTIN_ERRORS else "Exception"
-                    return replace(
-                        reply,
-                        error=Message("raised", details),
-                        builtin=builtin,
-                        missing=missing,
-                        classes=classes,
-                    )
+        case "raised", [str(error), str(builtin), str(text), str(stack), str(missing)]:
+            details = {"error": printable(error, 60), "text": cleaned(text, 200), **_place(stack, cells)}
+            builtin = builtin if builtin in _BUILTIN_ERRORS else "Exception"
+            return replace(
+                reply, error=Message("raised", details), builtin=builtin, missing=missing, text=text
+            )
     process.close()
     return Reply(error=Message("garbled"), ended=True)
+
+
+def _breakdown(stopped: Stopped, stack: str, cells: Mapping[int, str]) -> Message:
+    return Message(
+        stopped.kind, {**stopped.details, **_place(stack, cells, spinning=stopped.kind != "crashed")}
+    )
 
 
 def _place(stack: str, cells: Mapping[int, str], spinning: bool = False) -> dict[str, int]:

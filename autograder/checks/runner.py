@@ -5,13 +5,14 @@ import inspect
 import math
 import os
 import re
+import signal
 import sys
 import tempfile
 import threading
 import traceback
 import zlib
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,14 +23,15 @@ from ..course.assignment import Assignment
 from ..course.rubric import Item
 from ..errors import GraderFault, Refusal
 from ..language import MARK
+from ..messages import BREAKDOWNS
 from ..notebook.cells import Unreadable
-from ..notebook.tracing import Incident
 from ..storage import write_files
-from .compare import Failed, Trace, trace
 from .session import Replanned, Session
 from .shortcut import Shortcut
-from .student import Student
+from .student import Capture, Student
+from .trace import Failed, Outcome, Precedent, Trace, failure_in, trace
 
+CHECK_SECONDS = 120  # of CPU time, for the own work of one hidden check
 _OPTIONS = ["--assert=plain", "--import-mode=prepend", "-c", os.devnull, "--tb=native"]
 # pytest's own plugins that would cost time at each check, or write files.
 _UNUSED = (
@@ -38,12 +40,10 @@ _UNUSED = (
 )
 
 
-@dataclass(frozen=True)
-class Outcome:
-    failure: Failed | None
-    names: tuple[str, ...]  # the student's names that the check asked for
-    margin: float
-    incidents: tuple[Incident, ...] = ()  # during its calls
+def restart_watchdog() -> None:
+    """Its signal ends the worker."""
+    if signal.getitimer(signal.ITIMER_PROF)[0]:
+        signal.setitimer(signal.ITIMER_PROF, CHECK_SECONDS)
 
 
 class Checks:
@@ -52,9 +52,10 @@ class Checks:
     def __init__(self, assignment: Assignment, root: Path, use: Callable[["Checks"], None]) -> None:
         self._assignment, self._root, self._use = assignment, root, use
         self._tests: dict[str, pytest.Function] = {}
-        self._shortcut = Shortcut(
-            self, {"student": lambda test: Student(self._session), "rng": self._generator}
-        )
+        makers = {"student": lambda test: Student(self._session), "capsys": lambda test: Capture()}
+        self._shortcut = Shortcut(self, {**makers, "rng": self._generator})
+        self._precedents: dict[str, Precedent] = {}
+        self.modules: dict[str, str] = {}  # by check, the name of its file
         self._session: Session
         self._used = False
         self._twin: Checks | None = None
@@ -111,33 +112,66 @@ class Checks:
 
             seed = 2 if self._assignment.seed == 1 else 1
             self._twin = Checks(replace(self._assignment, seed=seed), self._root, wait)
+            self._twin._precedents = self._precedents
             self._twins_thread = threading.Thread(target=self._twin._start_pytest, daemon=True)
             self._twins_thread.start()
             ready.wait(60)
         return self._twin
 
+    def learn(self, session: Session, only: Collection[str]) -> dict[str, Outcome]:
+        """Run the model answer, and note for each check the first manner in which it passes."""
+        return self._replanning(only, lambda name: self._learn(session, name))
+
     def run(self, session: Session, only: Collection[str], measuring: bool = False) -> dict[str, Outcome]:
         """Run the checks named in `only`. Raises GraderFault if one of them breaks."""
+        return self._replanning(only, lambda name: self._run_patiently(session, name, measuring))
+
+    def _replanning(self, only: Collection[str], run: Callable[[str], Outcome]) -> dict[str, Outcome]:
         while True:
             with contextlib.suppress(Replanned):
-                return self._run_once(session, only, measuring)
+                return {name: run(name) for name in self._tests if name in only}
 
-    def _run_once(self, session: Session, only: Collection[str], measuring: bool) -> dict[str, Outcome]:
-        self._session, outcomes = session, {}
-        chosen = [(name, test) for name, test in self._tests.items() if name in only]
-        for index, (name, test) in enumerate(chosen):
-            now = Trace(measuring)
-            trace.set(now)
-            errors = self._shortcut.run(test, chosen[(index + 1) % len(chosen)][1])
-            failures = [self._as_failure(name, error) for error in errors]
-            margin = math.inf if failures and failures[0] is not now.first_miss else now.margin
-            failure = now.first_miss or next(iter(failures), None)
-            outcomes[name] = Outcome(failure, tuple(now.names), margin, tuple(now.incidents))
-        return outcomes
+    def _learn(self, session: Session, name: str) -> Outcome:
+        results: list[Outcome | GraderFault] = []
+        for precedent in (Precedent(), Precedent(changes=True), Precedent(plain=True)):
+            try:
+                results.append(outcome := self._run(session, name, Trace(False, precedent, learning=True)))
+            except GraderFault as fault:
+                results.append(fault)
+                continue
+            if not outcome.failure:
+                self._precedents[name] = precedent
+                return outcome
+            if outcome.failure.message.kind in BREAKDOWNS:
+                break
+        if isinstance(results[0], GraderFault):
+            raise results[0]
+        return results[0]
+
+    def _run_patiently(self, session: Session, name: str, measuring: bool) -> Outcome:
+        """CPU time varies, so a narrow miss of a budget must be repeated, each time with nothing cached."""
+        for _ in range(3):
+            outcome = self._run(session, name, Trace(measuring, self._precedents.get(name) or Precedent()))
+            if not (outcome.failure and outcome.failure.message.details.get("narrowly")):
+                break
+            session.execution.close()
+        return session.execution.traced(outcome)
+
+    def _run(self, session: Session, name: str, now: Trace) -> Outcome:
+        self._session = session
+        trace.set(now)
+        restart_watchdog()
+        try:
+            failures = [self._as_failure(name, error) for error in self._shortcut.run(self._tests[name])]
+        finally:
+            session.end_check()
+        margin = math.inf if failures and failures[0] is not now.first_miss else now.margin
+        failure = now.first_miss or next(iter(failures), None)
+        return Outcome(failure, tuple(now.names), margin, tuple(now.incidents), now.gauge)
 
     def _as_failure(self, name: str, error: BaseException) -> Failed:
-        if isinstance(error, Failed):
-            return error
+        if failed := failure_in(error):
+            return failed
         if isinstance(error, Replanned | Unreadable | GraderFault | Refusal | ConnectionError):
             raise error
         frames = self._frames(error)
@@ -147,14 +181,21 @@ class Checks:
                 return self._told(error)
             if isinstance(error, AssertionError):
                 return Failed("assertion")
+        # The check works on the model's table or object, and was given something else.
+        if (misfit := trace.get().misfit) and isinstance(error, Exception):
+            return misfit
         raise GraderFault(f"the check {name} broke: {self._explain(error)}")
 
     def _told(self, error: BaseException) -> Failed:
         """Words that the check built may quote a result, in which student code could repeat its input."""
         words = str(error)
+        if expected := re.match(
+            r"DID NOT RAISE\W*(?:any of|class)?\W*(?:\w+\.)*(\w+)", words
+        ):  # pytest.raises
+            return Failed("did_not_raise", error=expected[1])
         if any(words in frame.f_code.co_consts for frame, _ in traceback.walk_tb(error.__traceback__)):
             return Failed("told", words=words)
-        failed = Failed("told", words=self._session.without_returned_text(words))
+        failed = Failed("told", words=self._session.secrecy.without_returned_text(words))
         failed.withheld = True
         return failed
 
@@ -193,6 +234,7 @@ class Checks:
             title = f" {MARK} ".join(f"{half.strip()} ({case})" for half in title.split(MARK))
             public_id = f"{function}-case-{case}"
         about = re.findall(r"\bstudent\.(\w+)", inspect.getsource(test.function))
+        self.modules[name] = test.path.stem
         self.items.append(Item(name, title, float(points), about=tuple(about), public_id=public_id))
 
     # pytest's hooks and fixtures
@@ -226,6 +268,10 @@ class Checks:
     @pytest.fixture
     def student(self) -> Student:
         return Student(self._session)
+
+    @pytest.fixture
+    def capsys(self) -> Capture:
+        return Capture()
 
     @pytest.fixture(scope="session")
     def seed(self) -> int:

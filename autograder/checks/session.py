@@ -1,104 +1,224 @@
-"""Answers the checks' questions about one notebook, without letting its code repeat their inputs."""
+"""Answers the checks' questions about one notebook."""
 
-from collections.abc import Collection, Iterator
+import builtins
+import time
+from collections.abc import Callable, Collection
+from functools import partial
 from typing import Any
 
+from ..errors import GraderFault
 from ..messages import Message
 from ..sandbox import wire
-from .compare import Failed, trace
+from .conform import as_expected
 from .execution import Execution
+from .handles import Handle, Origin, about, reached_by
+from .loans import Loans
 from .replies import Reply
+from .secrecy import Input, Secrecy
+from .stand_ins import StandIns, as_raised
+from .trace import Failed, Trace, trace
 
-FUNCTION = object()  # what `get` gives for a name that can be called
-
-Call = tuple[str, tuple[object, ...], dict[str, object]]
-Input = tuple[str, bytes]  # a function's name, and one argument that it was given
+_NO_INPUTS = ("get", "getattr", "flatten")  # their operands are only names
 
 
 class Replanned(BaseException):
     """The plan was mended to supply a missing name, so the checks must start again."""
 
 
-def inputs_of(calls: Collection[Call]) -> Iterator[Input]:
-    for name, arguments, keywords in calls:
-        for argument in (*arguments, *keywords.values()):
-            if not (argument is None or isinstance(argument, bool)):
-                yield name, wire.dumps(argument, strict=True)
-
-
-def _texts_in(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, bytes):
-        yield repr(value)
-    elif isinstance(value, wire.Opaque):
-        yield value.type_name
-    elif isinstance(value, list | tuple | set | frozenset | dict):
-        for item in value.items() if isinstance(value, dict) else value:
-            yield from _texts_in(item)
-
-
 class Session:
-    """Text that student code wrote is shown only if its process had seen no input that decides the grade."""
-
     def __init__(self, execution: Execution, functions: Collection[str], call_seconds: float) -> None:
-        self.execution, self.functions, self._call_seconds = execution, set(functions), call_seconds
-        self.calls: list[Call] = []
-        self._exposed = False
-        self._graded_inputs: Collection[Input] | None = None  # set once the inputs sent are no longer those
-        self._returned: set[str] = set()
+        self.execution, self.secrecy = execution, Secrecy()
+        self._functions, self._call_seconds = functions, call_seconds
+        self._link: _Link | None = None
 
     def rehearse(self, graded_inputs: Collection[Input]) -> None:
         """From now on, use a fresh process, and fail a check rather than show it one of these inputs."""
         self.execution.close()
-        self._graded_inputs = graded_inputs
+        self.secrecy.rehearse(graded_inputs)
 
     def get(self, name: str) -> Any:
-        return self._request(name, ["get", name], None)
+        link, origin = self._linked(), Origin(name, name)
+        if name in link.functions:
+            _touch(trace.get(), name, called=True)
+            return reached_by(link.functions[name], origin)
+        value = link.do("get", origin, name)
+        if name in self._functions:
+            if not (isinstance(value, Handle) and "__call__" in about(value).abilities):
+                raise Failed("not_function")
+            link.functions[name] = value
+        return value
 
-    def call(self, name: str, arguments: tuple[object, ...], keywords: dict[str, object]) -> Any:
-        return self._request(name, ["call", name, arguments, keywords], (name, arguments, keywords))
+    def set(self, name: str, value: object) -> None:
+        link = self._linked()
+        link.functions.pop(name, None)
+        link.do("set", Origin(name, name), name, value)
 
-    def without_returned_text(self, words: str) -> str:
-        for text in sorted(self._returned, key=len, reverse=True):
-            words = words.replace(repr(text), "…").replace(text, "…")
-        return words
+    def end_check(self) -> None:
+        if self._link:
+            self._link.end_check()
 
-    def _request(self, name: str, request: list[object], call: Call | None) -> Any:
-        """The value that the student's process gives, or Failed with the reason why it gave none."""
-        now = trace.get()
-        now.names.append(name)
-        now.called = bool(call)
-        if not self.execution.process:
+    def _linked(self) -> "_Link":
+        if not (self._link and self.execution.process):
+            self.end_check()
             self.execution.load()
-            self._exposed = False
-        if call and self._graded_inputs is None:
-            self.calls.append(call)
-            self._exposed |= bool(call[1] or call[2])
-        elif call and any(each in (self._graded_inputs or ()) for each in inputs_of([call])):
-            raise Failed("assertion")
-        reply = self.execution.ask(request, self._call_seconds)
-        now.incidents += reply.incidents
-        if not reply.error:
-            if self._exposed:
-                self._returned.update(text for text in _texts_in(reply.value) if len(text) > 1)
-            return reply.value
-        if reply.error.kind == "function":
-            self.functions.add(name)
-            return FUNCTION
-        lacked = name if reply.error.kind == "undefined" else self.execution.lacked(reply)
-        if lacked and self._graded_inputs is None and self.execution.rescue(lacked):
-            raise Replanned
-        raise self._failure(name, reply, reply.error)
+            self.secrecy.exposed = False
+            self._link = _Link(self.execution, self.secrecy, self._functions, self._call_seconds)
+        return self._link
 
-    def _failure(self, name: str, reply: Reply, error: Message) -> Failed:
+
+def _touch(now: Trace, name: str, called: bool) -> None:
+    if name in now.names:
+        now.names.remove(name)
+    now.names.append(name)
+    now.called = called
+
+
+class _Link:
+    """The line to one process, on which its handles depend."""
+
+    def __init__(
+        self, execution: Execution, secrecy: Secrecy, model_functions: Collection[str], call_seconds: float
+    ) -> None:
+        assert execution.process
+        self._execution, self._process, self._secrecy = execution, execution.process, secrecy
+        self._model_functions, self._call_seconds = model_functions, call_seconds
+        self.functions: dict[str, Handle] = {}
+        self._stand_ins = StandIns(self)
+        self._callbacks: list[Callable[..., Any]] = []
+        self._loans = Loans(self, self._stand_ins, self._callbacks)
+        self._thrown: Exception | None = None
+        self._depth = self._requests = self._decoding = 0
+        self._overtime = 0.0
+
+    def end_check(self) -> None:
+        self._loans.close()
+        self._loans = Loans(self, self._stand_ins, self._callbacks)
+        self._requests, self._overtime, self._thrown = 0, 0.0, None
+
+    def do(self, operation: str, origin: Origin, /, *operands: object, **keywords: object) -> Any:
+        """The result, or the student's error, or Failed with the reason why there is neither."""
+        now = trace.get()
+        if self._execution.process is not self._process:
+            raise GraderFault("a check kept an object from a process that has ended")
+        if operation != "flatten":
+            if self._decoding:  # an object that poses as a part of a value
+                raise wire.Garbled
+            _touch(now, origin.answer, called=operation not in ("get", "getattr"))
+        values = [*operands, *keywords.values()]
+        encoded = [self._loans.encode(value) for value in values]
+        if operation not in _NO_INPUTS:
+            self._secrecy.sending(origin.answer, encoded[1:])
+        options = self._loans.lend(values, encoded)
+        if operation == "call":
+            options |= {"listen": now.printed is not None, "forbid": now.forbidden}
+        named = dict(zip(keywords, encoded[len(operands) :], strict=True))
+        reply = self._ask(["do", operation, encoded[: len(operands)], named, options], origin, now)
+        now.incidents += reply.incidents[: max(0, 100 - len(now.incidents))]
+        try:
+            return self._outcome(reply, operation, origin, now)
+        except wire.Garbled as garbled:
+            self._execution.close()
+            now.incidents += [("uncopied", "")] if isinstance(garbled, wire.Unbuilt) else []
+            raise Failed("garbled") from None
+
+    def _ask(self, request: list[object], origin: Origin, now: Trace) -> Reply:
+        meter, began = self._process.meter, time.thread_time()
+        cpu = meter.cpu_so_far() if now.cpu is not None and not self._depth else None
+        seconds = None if self._depth else min(self._call_seconds, now.cpu_limit)
+        self._depth += 1
+        try:
+            reply = self._execution.ask(request, seconds, partial(self._call_back, origin, began))
+        except BaseException:  # from inside a callback, which the process is still waiting for
+            self._execution.close()
+            raise
+        finally:
+            self._depth -= 1
+        if cpu is not None and now.cpu is not None and not reply.ended:
+            now.cpu += meter.cpu_so_far() - cpu
+        self._requests += 1
+        if now.learning:
+            now.precedent.requests = self._requests
+        elif self._requests > 2 * now.precedent.requests + 10:
+            # Each step of an endless generator is quick, so those past the model's share one limit.
+            self._overtime += time.thread_time() - began + meter.used
+            if self._overtime > self._call_seconds:
+                raise Failed("out_of_time", limit=self._call_seconds)
+        return reply
+
+    def _outcome(self, reply: Reply, operation: str, origin: Origin, now: Trace) -> Any:
+        effects = reply.effects
+        if now.printed is not None and isinstance(printed := effects.get("printed"), list):
+            heard = zip(now.printed, map(str, [*printed, "", ""]), strict=False)
+            now.printed = [(before + text)[:2_000_000] for before, text in heard]
+            self._secrecy.received(now.printed)
+        if isinstance(used := effects.get("forbidden"), list):
+            for name in (name for name in now.forbidden if name in used):
+                raise Failed("forbidden", function=name.removeprefix("builtins."))
+        same = self._loans.settle(
+            effects, lambda data: self._decode(data, origin)[0], nested=bool(self._depth)
+        )
+        if reply.error:
+            raise self._error(reply, reply.error, operation, origin)
+        value, only_basic = (same, False) if same is not None else self._decode(reply.payload, origin)
+        self._secrecy.received(value)
+        if operation == "flatten" or same is not None:
+            return value
+        if operation == "get" and origin.answer in self._model_functions:
+            return value
+        return as_expected(value, only_basic, (operation, origin.step), now)
+
+    def _decode(self, data: object, origin: Origin) -> tuple[Any, bool]:
+        decoder = self._stand_ins.decoder(origin)
+        self._decoding += 1
+        try:
+            return decoder.decode(data), decoder.only_basic
+        finally:
+            self._decoding -= 1
+
+    def _error(self, reply: Reply, error: Message, operation: str, origin: Origin) -> BaseException:
+        lacked = origin.answer if error.kind == "undefined" else self._execution.lacked(reply)
+        if lacked and not self._secrecy.rehearsing and self._execution.rescue(lacked):
+            return Replanned()
         kind, details = error.kind, dict(error.details)
         if reply.builtin == "NotImplementedError":
             kind, details = "stub", {key: details[key] for key in ("cell", "line") if key in details}
-        withheld = kind == "raised" and self._exposed
-        if withheld:
+        if withheld := kind == "raised" and self._secrecy.exposed:
             details |= {"error": reply.builtin, "text": ""}
         failed = Failed(kind, None, **details)
-        failed.classes, failed.withheld = reply.classes.split(), withheld
-        failed.missing = name if kind == "undefined" else reply.missing
-        return failed
+        failed.withheld, failed.missing = withheld, origin.answer if kind == "undefined" else reply.missing
+        if error.kind != "raised" or (kind == "stub" and self._execution.is_placeholder(error)):
+            return failed
+        self._secrecy.received(reply.text)
+        if self._thrown and reply.effects.get("thrown") and not isinstance(self._thrown, StopIteration):
+            vars(self._thrown)["_failed"] = failed  # a callback's own error, which the check may expect
+            return self._thrown
+        described, _ = self._decode(reply.effects.get("error"), origin._replace(step="error"))
+        return as_raised(failed, described, reply.builtin, reply.text, iterating=operation == "next")
+
+    def _call_back(self, origin: Origin, began: float, question: object) -> list[object]:
+        match question:
+            case [int(number), data] if 0 <= number < len(self._callbacks):
+                given, only_basic = self._decode(data, origin._replace(step="argument"))
+            case _:
+                raise wire.Garbled
+        if time.thread_time() - began > 2 * self._call_seconds:
+            raise Failed("out_of_time", limit=self._call_seconds)
+        match given:
+            case [tuple(arguments), dict(keywords)] if all(type(key) is str for key in keywords):
+                self._secrecy.received(given)
+                expected: dict[Any, Any] = {
+                    place: as_expected(each, only_basic, ("callback", f"{origin.step} {place}"), trace.get())
+                    for place, each in (*enumerate(arguments), *keywords.items())
+                }
+            case _:
+                raise wire.Garbled
+        try:
+            result = self._callbacks[number](*[expected.pop(n) for n in range(len(arguments))], **expected)
+        except GraderFault:
+            raise
+        except Exception as error:
+            self._thrown = error
+            simple = (k for k in type(error).__mro__ if vars(builtins).get(k.__name__) is k)
+            builtin = next(k for k in simple if k is UnicodeError or not issubclass(k, UnicodeError))
+            return ["throw", builtin.__name__, str(error)[:1000]]
+        return ["return", self._loans.encode(result)]

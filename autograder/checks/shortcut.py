@@ -22,13 +22,14 @@ class Shortcut:
         self._allowed = self._plain = False
         self._errors: list[BaseException] = []
 
-    def run(self, test: pytest.Function, following: pytest.Function) -> list[BaseException]:
+    def run(self, test: pytest.Function) -> list[BaseException]:
         """What the check, and its fixtures, raised."""
         self._errors = []
         if (kept := self._arguments.get(test)) is None:
             self._plain, self._made = self._allowed, []
-            # Naming a module as the next item keeps wider fixtures, and their values, for the next student.
-            module: Any = following.parent
+            test.session._setupstate.teardown_exact(test)  # the fixtures of another module
+            # Naming its module as the next item keeps wider fixtures, and their values, for the next student.
+            module: Any = test.parent
             runtestprotocol(test, log=False, nextitem=module)
             return self._errors
         try:

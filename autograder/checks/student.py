@@ -1,23 +1,37 @@
-"""The `student` fixture: a notebook's names, living in a sandboxed process."""
+"""The `student` fixture, which is a notebook's names, and `capsys`, which hears what their calls print."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
-from .session import FUNCTION, Session
+from .session import Session
+from .trace import trace
 
 
 class Student:
-    """`student.x` is the value of the student's x; `student.f(...)` calls their f in the sandbox."""
+    """`student.x` is a copy of the student's x, or a handle on it; `student.f(...)` runs in the sandbox."""
 
     def __init__(self, session: Session) -> None:
-        self.__session = session
+        vars(self)["__session__"] = session
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):
             raise AttributeError(name)
-        if name not in self.__session.functions and (value := self.__session.get(name)) is not FUNCTION:
-            return value
+        return vars(self)["__session__"].get(name)
 
-        def function(*arguments: object, **keywords: object) -> Any:
-            return self.__session.call(name, arguments, keywords)
+    def __setattr__(self, name: str, value: object) -> None:
+        vars(self)["__session__"].set(name, value)
 
-        return function
+
+class Printed(NamedTuple):
+    out: str
+    err: str
+
+
+class Capture:
+    def __init__(self) -> None:
+        trace.get().printed = ["", ""]
+
+    def readouterr(self) -> Printed:
+        """What the student's calls have printed since the last time."""
+        now = trace.get()
+        printed, now.printed = Printed(*(now.printed or ("", ""))), ["", ""]
+        return printed

@@ -2,17 +2,21 @@
 
 import hashlib
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ..errors import Refusal
 from ..language import LANGUAGES, pick, pick_in_code
-from ..notebook.cells import Cell, Unreadable, is_answer, read_cells
+from ..notebook.cells import Cell, Unreadable, is_answer, is_test, points_of, read_cells
 from ..notebook.statements import Statement, names_in, split
 from ..storage import Files
 from .examples import Example, parse_examples
 from .settings import Limits
 
+HEADER, FOOTER, AUTOTESTS = "solutions/header.ipynb", "solutions/footer.ipynb", "autotests.yml"
+SHARED = (HEADER, FOOTER, AUTOTESTS)  # the course's files that belong to every assignment
+_FOR_GRADING = re.compile("BEGIN HIDDEN TESTS|AUTOTEST")
 _MARKER = re.compile(r"^.*(BEGIN|END) SOLUTION.*\n?", re.MULTILINE)
 
 
@@ -23,10 +27,11 @@ def translated(cell: Cell, language: str) -> Cell:
 @dataclass(frozen=True)
 class Assignment:
     name: str
-    files: Files  # solutions/NAME/ and source_core/, by their paths in the course
+    files: Files  # solutions/NAME/, source_core/ and SHARED, by their paths in the course
     seed: int
     limits: Limits
     language: str
+    only: str = ""  # of several notebooks, the one that this part is about
 
     @property
     def folder(self) -> str:
@@ -40,15 +45,28 @@ class Assignment:
         }
 
     @cached_property
+    def notebooks(self) -> tuple[str, ...]:
+        """The masters' file names, without their extension."""
+        found = [path for path in sorted(self.own_files) if path.endswith(".ipynb") and "/" not in path]
+        if not found:
+            raise Refusal(f"{self.folder} holds no notebook. Every folder in solutions/ is an assignment.")
+        return tuple(path.removesuffix(".ipynb") for path in found)
+
+    @cached_property
+    def parts(self) -> tuple["Assignment", ...]:
+        """The assignment as each of its notebooks sees it. What follows is true of such a part."""
+        if len(self.notebooks) == 1:
+            return (self,)
+        return tuple(replace(self, only=name) for name in self.notebooks)
+
+    @property
     def notebook(self) -> str:
-        """The master's file name, without its extension."""
-        found = [path for path in self.own_files if path.endswith(".ipynb") and "/" not in path]
-        if len(found) != 1:
-            raise Refusal(
-                f"{self.folder} must hold one notebook, but holds {len(found)}. "
-                "Give each notebook an assignment folder of its own, and move drafts into hidden/."
-            )
-        return found[0].removesuffix(".ipynb")
+        return self.only or self.notebooks[0]
+
+    @property
+    def prefix(self) -> str:
+        """Of the ids of its items."""
+        return f"{self.only}/" if self.only else ""
 
     @property
     def master_path(self) -> str:
@@ -56,20 +74,52 @@ class Assignment:
 
     @cached_property
     def data_files(self) -> Files:
-        """What students get beside the notebook."""
+        """What students get beside the notebooks."""
+        own = {AUTOTESTS, *(f"{name}.ipynb" for name in self.notebooks)}
         return {
             path: data
             for path, data in self.own_files.items()
-            if path != f"{self.notebook}.ipynb" and "hidden" not in path.lower().split("/")
+            if path not in own and "hidden" not in path.lower().split("/")
         }
+
+    @property
+    def autotests(self) -> bytes | None:
+        return self.own_files.get(AUTOTESTS) or self.files.get(AUTOTESTS)
+
+    @property
+    def master_paths(self) -> list[str]:
+        return [path for path in (HEADER, self.master_path, FOOTER) if path in self.files]
+
+    @cached_property
+    def _cells(self) -> list[tuple[str, Cell]]:
+        try:
+            return [(path, cell) for path in self.master_paths for cell in read_cells(path, self.files[path])]
+        except Unreadable as error:
+            raise Refusal(str(error)) from None
 
     @cached_property
     def master(self) -> list[Cell]:
-        """The master's cells, in both languages."""
-        try:
-            return read_cells(self.master_path, self.files[self.master_path])
-        except Unreadable as error:
-            raise Refusal(str(error)) from None
+        """The master's cells, in both languages, between the course's header and footer."""
+        return [replace(cell, number=number) for number, (_, cell) in enumerate(self._cells, 1)]
+
+    def where(self, cell: Cell) -> str:
+        """For its author."""
+        path, own = self._cells[cell.number - 1]
+        return f"{path}, cell {own.number}"
+
+    @cached_property
+    def frame(self) -> list[Cell]:
+        """The cells of the header and the footer."""
+        return [
+            cell for cell, (path, _) in zip(self.master, self._cells, strict=True) if path != self.master_path
+        ]
+
+    @cached_property
+    def test_cells(self) -> list[Cell]:
+        """Those that are graded. If none has points or anything hidden, they are only self-checks."""
+        tests = [cell for cell in self.versions[self.language] if is_test(cell)]
+        graded = any(points_of(cell) or _FOR_GRADING.search(cell.source) for cell in tests)
+        return tests if graded else []
 
     @cached_property
     def versions(self) -> dict[str, list[Cell]]:
@@ -98,9 +148,53 @@ class Assignment:
     @cached_property
     def examples(self) -> tuple[Example, ...]:
         text = self.own_files.get("hidden/examples.py", b"").decode("utf-8-sig", errors="replace")
-        return parse_examples(
-            self.folder + "hidden/examples.py", text.replace("\r\n", "\n"), self.model_names
-        )
+        names = frozenset().union(*(part.model_names for part in self.parts)) if text else frozenset()
+        return parse_examples(self.folder + "hidden/examples.py", text.replace("\r\n", "\n"), names)
+
+    def built_on(self, names: Iterable[str]) -> set[str]:
+        """These names, and those of the master that use them, directly or not."""
+        affected = set(names)
+        for _ in range(2):  # a function may use one that is defined below it
+            for statement in self._statements:
+                if statement.uses & affected:
+                    affected |= statement.binds
+        while (
+            more := {n for s in self._statements if s.is_function and s.uses & affected for n in s.binds}
+            - affected
+        ):
+            affected |= more
+        return affected
+
+    @cached_property
+    def _statements(self) -> list[Statement]:
+        return [s for cell in self.versions["en"] if cell.kind == "code" for s in split(cell.source)]
+
+    def answers_behind(self, test: Cell) -> tuple[str, ...]:
+        """The model's names that a test cell looks at, itself or through the cells above it."""
+        if test.grade_id not in self._behind:
+            found: dict[str, None] = {}
+            above = [c for c in self.master[: test.number - 1] if c.kind == "code"]
+            wanted: set[str] = set()
+            for cell in [test, *reversed(above)]:
+                for statement in reversed(split(cell.source)):
+                    if is_answer(cell):
+                        found |= dict.fromkeys(sorted(statement.binds & wanted & self.model_names))
+                    elif cell is not test and not statement.binds & wanted:
+                        continue
+                    wanted = (wanted - statement.binds) | (set() if is_answer(cell) else statement.uses)
+            self._behind[test.grade_id] = tuple(found)
+        return self._behind[test.grade_id]
+
+    @cached_property
+    def _behind(self) -> dict[str, tuple[str, ...]]:
+        return {}
+
+    @staticmethod
+    def modules(files: Iterable[str]) -> set[str]:
+        """What a notebook can import from these files."""
+        return {
+            part.removesuffix(".py") for name in files if name.endswith(".py") for part in name.split("/")
+        }
 
     def solved_with(self, *examples: Example) -> dict[str, str]:
         """The code of each answer cell, by its id: the model's, overridden by the examples."""
@@ -116,12 +210,18 @@ class Assignment:
     def fingerprint(self) -> str:
         """Changes whenever a result might. Merely running the master in Jupyter does not change it."""
         roles = ("grade_id", "grade", "solution", "task", "points")
+        limits = [float(value) for value in vars(self.limits).values()]
+        files = {path: data for path, data in self.files.items() if path not in (HEADER, FOOTER)}
         try:
-            cells = [(c.kind, c.source, c.tags, [c.nbgrader.get(key) for key in roles]) for c in self.master]
+            for part in self.parts:
+                own = (*roles, "locked") if part.test_cells else roles
+                cells = [
+                    (c.kind, c.source, c.tags, [c.nbgrader.get(key) for key in own]) for c in part.master
+                ]
+                files[part.master_path] = ascii((cells, self.seed, limits)).encode()
         except Refusal:  # grading will report it
             return digest(self.files)
-        limits = [float(value) for value in vars(self.limits).values()]
-        return digest({**self.files, self.master_path: ascii((cells, self.seed, limits)).encode()})
+        return digest(files)
 
 
 def digest(files: Files) -> str:

@@ -14,14 +14,14 @@ from pydantic import TypeAdapter, ValidationError
 
 from ..errors import Refusal
 from ..storage import is_clutter, walk
-from .assignment import Assignment
+from .assignment import SHARED, Assignment
 from .deadlines import parse_moment, parse_zone
 from .settings import Settings, is_plain_name
 
 CONFIG, GRADEBOOK = "course_config.py", "gradebook.db"
 _OWN = (
     *(CONFIG, GRADEBOOK, "nbgrader_config.py", ".gitignore", ".git", ".locks", "solutions", "source_core"),
-    *("assignments", "submitted", "attempts", "unassigned", "autograded", "backups"),
+    *("assignments", "submitted", "attempts", "unassigned", "autograded", "backups", "autotests.yml"),
 )
 
 
@@ -59,6 +59,7 @@ class Course:
             for inside, path in walk(folder, follow_links=True)
             if not any(part[0] == "." or part[-1] == "~" for part in inside.split("/"))  # editors' own files
         }
+        files |= {path: (self.root / path).read_bytes() for path in SHARED if (self.root / path).is_file()}
         return Assignment(
             name, files, self.settings.seed, self.settings.limits_for(name), self.settings.language
         )

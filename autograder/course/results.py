@@ -1,7 +1,8 @@
 """A job for the grader, and its result."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
 
 from ..language import pick
 from ..messages import BREAKDOWNS, Message
@@ -31,12 +32,16 @@ class Mark:
     hint: str = ""
     signature: str = ""  # equal among students with the same wrong result
     margin: float = 0.0  # the largest error, in tolerances; kept only when measuring
+    gauge: tuple[str, bool] = (
+        "",
+        False,
+    )  # a measure of chance or of time, and whether it is too near its limit
     names: tuple[str, ...] = ()  # the answers that the check asked for
     hold: Message | None = None  # why these lost points may be our doing; for the staff only
 
     @property
     def failed(self) -> bool:
-        return self.score == 0 and self.message.kind != "passed"
+        return self.score is not None and self.message.kind != "passed"
 
     @property
     def unwritten(self) -> bool:
@@ -55,6 +60,19 @@ class Mark:
         return f"{self.message.text(language, advice=False)} {hint}"
 
 
+class OwnCell(NamedTuple):
+    """A cell that the student wrote."""
+
+    number: int
+    source: str
+    notebook: str = ""  # if the assignment has several
+
+
+class TestCell(NamedTuple):
+    source: str  # with its autotests written out
+    trust: str  # why its verdict rests on the student's process, if it does
+
+
 @dataclass(frozen=True)
 class Result:
     status: Literal["graded", "unreadable", "grader_error"]
@@ -63,8 +81,9 @@ class Result:
     notes: tuple[Message, ...] = ()  # for the student; an unreadable submission's cause is here
     fault: str = ""  # for the TA only: it may quote a hidden check
     file: str = ""
-    work: tuple[tuple[int, str], ...] = ()  # the student's own cells, with their numbers
-    notebook: bytes = b""  # for the formgrader
+    work: tuple[OwnCell, ...] = ()
+    notebooks: Files = field(default_factory=dict)  # for the formgrader, by the master's name
+    tests: Mapping[str, TestCell] = field(default_factory=dict)  # by id; only when measuring
 
     @property
     def score(self) -> float:

@@ -1,7 +1,9 @@
 """New courses and new assignments, copied from those that ship with the package."""
 
+import json
 import re
 import secrets
+from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
 
@@ -10,6 +12,7 @@ from ..storage import replace_folder, walk, write_files
 from .folder import CONFIG, Course
 
 _PACKAGE = Path(__file__).parents[1]
+_SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parent  # wheel, or checkout
 _PRIVATE = (
     "submitted/",
     "attempts/",
@@ -35,24 +38,45 @@ def _local_zone() -> str:
         return f"{datetime.now().astimezone():%z}"
 
 
-def create_course(root: Path, language: str) -> Course:
-    """The course gets its own source_core, so that upgrading spingrade moves no reference value."""
+def require_empty(root: Path) -> None:
     if root.exists() and (not root.is_dir() or any(p.name[0] != "." for p in root.iterdir())):
         raise Refusal(f"{root} is not an empty folder. Choose a new one; nothing was changed.")
-    shipped = (
-        _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parent
-    )  # wheel, or checkout
-    config = (shipped / CONFIG).read_text(encoding="utf-8")
-    chosen = {"language": f'"{language}"', "seed": secrets.randbits(128), "timezone": f'"{_local_zone()}"'}
+
+
+def course_files(language: str, settings: Mapping[str, object]) -> dict[str, bytes]:
+    """What every course has. The settings keep the comments that the shipped file has on them."""
+    config = (_SHIPPED / CONFIG).read_text(encoding="utf-8")
+    chosen = {"language": language, "seed": secrets.randbits(128), "timezone": _local_zone(), **settings}
     for setting, value in chosen.items():
-        config = re.sub(rf"^{setting} = .*", f"{setting} = {value}", config, flags=re.MULTILINE)
-    files = _read(shipped / "solutions", "solutions/") | _read(
+        written = _as_python(value)
+        if setting == "assignments" and isinstance(value, dict):
+            written = "".join(
+                ["{\n", *(f"    {_as_python(k)}: {_as_python(v)},\n" for k, v in value.items()), "}"]
+            )
+        old = re.search(rf"^{setting} = (\{{\n(.*\n)*?\}}|.*)", config, re.MULTILINE)
+        assert old
+        config = config[: old.start(1)] + written + config[old.end() :]
+    return {
+        CONFIG: config.encode(),
+        "nbgrader_config.py": (_SHIPPED / "nbgrader_config.py").read_bytes(),
+        ".gitignore": "\n".join([*_PRIVATE, "report.html", ".locks/", "__pycache__/", ""]).encode(),
+    }
+
+
+def _as_python(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_as_python(key)}: {_as_python(item)}" for key, item in value.items()) + "}"
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, str) else repr(value)
+
+
+def create_course(root: Path, language: str) -> Course:
+    """The course gets its own source_core, so that upgrading spingrade moves no reference value."""
+    require_empty(root)
+    files = _read(_SHIPPED / "solutions", "solutions/") | _read(
         _PACKAGE.parent / "source_core", "source_core/"
     )
-    files["nbgrader_config.py"] = (shipped / "nbgrader_config.py").read_bytes()
-    if not (root / ".gitignore").exists():
-        files[".gitignore"] = "\n".join([*_PRIVATE, "report.html", ".locks/", "__pycache__/", ""]).encode()
-    write_files(root, files | {CONFIG: config.encode()})
+    files |= course_files(language, {})
+    write_files(root, {name: data for name, data in files.items() if not (root / name).exists()})
     return Course.open(root)
 
 

@@ -112,7 +112,9 @@ class Batch:
             return False
         # Held work runs again each time, since what it lacked may have been installed.
         held = not history.override and any(line.hold for line in lines_of(rubric, stored, history))
-        return not held and self._review_path(assignment, student).exists()
+        return not held and all(
+            self._review_path(assignment, student, n).exists() for n in assignment.notebooks
+        )
 
     def _results(
         self, assignment: Assignment, due: list[str], submissions: dict[str, Submission]
@@ -126,10 +128,10 @@ class Batch:
         if due:
             self.progress(assignment.name, 0, len(due))
         for done, (student, result) in enumerate(self.pool.run(assignment, jobs()), 1):
-            # The notebook goes first: the gradebook must never point to one that is missing or old.
-            if result.notebook:
-                write_file(self._review_path(assignment, student), result.notebook)
-            result = replace(result, notebook=b"")
+            # The notebooks go first: the gradebook must never point to one that is missing or old.
+            for name, notebook in result.notebooks.items():
+                write_file(self._review_path(assignment, student, name), notebook)
+            result = replace(result, notebooks={})
             yield student, Stored(assignment.fingerprint, submissions[student].digest, self.confined, result)
             self.progress(assignment.name, done, len(due))
 
@@ -159,8 +161,8 @@ class Batch:
         finally:
             save()
 
-    def _review_path(self, assignment: Assignment, student: str) -> Path:
-        return self.course.root / "autograded" / student / assignment.name / f"{assignment.notebook}.ipynb"
+    def _review_path(self, assignment: Assignment, student: str, notebook: str) -> Path:
+        return self.course.root / "autograded" / student / assignment.name / f"{notebook}.ipynb"
 
     def _copy_timestamp(self, standing: Standing) -> None:
         """nbgrader expects one beside the graded notebook, equal to the gradebook's."""

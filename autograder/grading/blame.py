@@ -11,8 +11,7 @@ from unicodedata import normalize
 
 from rapidfuzz.distance import OSA
 
-from ..checks.execution import Execution
-from ..checks.runner import Outcome
+from ..checks.trace import Outcome
 from ..messages import Message
 from ..notebook.tracing import Incident
 
@@ -43,27 +42,23 @@ _COMES_AND_GOES = re.compile(
 )
 
 
-def explain(outcome: Outcome, execution: Execution, files: Collection[str]) -> tuple[Message, Message | None]:
+def explain(outcome: Outcome, files: Collection[str]) -> tuple[Message, Message | None]:
     """What to tell the student about a failed check, and why to hold the work, if it must be."""
     assert outcome.failure
     failure, symptom = outcome.failure, outcome.failure.message
     name = symptom.details["name"]
-    troubles = sorted(
-        execution.tracer.behind(outcome.names, failure.missing), key=lambda trouble: trouble.order
-    )
+    troubles = sorted(outcome.troubles, key=lambda trouble: trouble.order)
     incidents = [incident for trouble in troubles for incident in trouble.incidents] + [*outcome.incidents]
     failed = next((trouble for trouble in troubles if trouble.error), None)
     first = failed.error if failed else None
     # A name that nothing ever tried to define is a typo, whatever else went differently here.
-    is_typo = (
-        failed.is_typo if failed else symptom.kind == "raised" and execution.tracer.is_typo(failure.missing)
-    )
+    is_typo = failed.is_typo if failed else symptom.kind == "raised" and outcome.is_typo
     hold = None if is_typo else _hold(incidents, files)
     if not first:
-        place = {} if symptom.kind == "undefined" else execution.place_of(name)
+        place = {} if symptom.kind == "undefined" else outcome.place
         return Message(symptom.kind, place | symptom.details), hold
     details = first.details | {"name": name}
-    own_place = execution.place_of(name)
+    own_place = outcome.place
     if first.kind == "stub" and own_place.items() <= first.details.items():
         return Message("stub", details), hold
     if symptom.kind in ("undefined", "stub") and own_place.get("cell") == details.get("cell"):
@@ -93,7 +88,7 @@ def _as_hold(kind: str, what: str, files: Collection[str]) -> Message | None:
         return Message("held_syntax", {"what": version})
     if kind == "absent" and _may_exist_at_home(what, files):
         return Message("held_path", {"what": what})
-    if kind in ("process", "network", "input"):
+    if kind in ("process", "network", "input", "uncopied", "object", "credit"):
         return Message(f"held_{kind}")
     if kind == "refused" and not what:
         return Message("held_call")

@@ -24,8 +24,6 @@ from ..sandbox.launcher import Sandbox
 from ..sandbox.machine import disk_full
 from ..sandbox.selftest import prove_confinement
 
-CHECK_SECONDS = 120  # CPU time of the hidden checks themselves, for one submission
-
 
 def main() -> None:
     incoming, outgoing = open(os.dup(0), "rb"), open(os.dup(1), "wb")  # noqa: SIM115
@@ -69,7 +67,7 @@ def _last_words(error: BaseException) -> Refusal | str:
 
 
 def _serve(folder: Path, sandbox: Sandbox | None, requests: Iterator[Any], send: Any) -> None:
-    from ..checks.runner import Checks  # pytest loads while the sandbox warms up
+    from ..checks.runner import CHECK_SECONDS, Checks  # pytest loads while the sandbox warms up
     from .grader import Grader
 
     gc.freeze()  # the collector need not walk the libraries again and again

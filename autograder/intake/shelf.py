@@ -12,7 +12,7 @@ from ..course.deadlines import parse_zone
 from ..course.folder import Course
 from ..course.submission import RECEIPT, Receipt, Submission
 from ..errors import Refusal
-from ..grading.choose import choose_notebook
+from ..grading.choose import is_foreign
 from ..notebook.cells import Unreadable
 from ..record import events, mirror
 from ..record.database import open_gradebook
@@ -57,7 +57,7 @@ class Shelf:
     def is_foreign(self, submission: Submission) -> bool:
         """Whether it looks like the work for another assignment."""
         try:
-            return choose_notebook(self._assignment, self._assignment.model_names, submission.files).foreign
+            return is_foreign(self._assignment, submission.files)
         except Unreadable as unreadable:
             return unreadable.message.kind == "other_assignment"
         except Refusal:  # the master is broken, which `grade` reports

@@ -37,7 +37,14 @@ class Message:
                 details["name"] = part(subject)
         if details.get("line"):
             details["place"] = (" " if language == "en" else "") + part("place", **details)
-        if kind == "raised":
+        if kind in ("test_failed", "test_raised"):
+            quoted = details["test"]
+            details["test_is"] = part(
+                "hidden_test" if not quoted else "a_test" if "error" in details else "visible_test"
+            )
+            details["test"] = f": {quoted}" if quoted else "."
+            details["why"] = ("." if quoted else "") + part(details["why"]) if details.get("why") else ""
+        if kind in ("raised", "test_raised"):
             said = details.get("text", "").rstrip()
             details["text"] = f": {said.removesuffix('.')}." if said else "."
         elif kind == "told":

@@ -70,6 +70,37 @@ TEXTS = {
     " [ko] {name} 호출에서 {error} 오류가 나야 합니다."
     " 잘못된 입력인지 확인해서 `raise {error}(...)`를 실행하세요.",
     "assertion": "{name} did not give the expected result. [ko] {name}의 결과가 기대한 것과 다릅니다.",
+    "unlikely": "{name} is further from the true value than chance can explain."
+    " Check that it draws as many samples as asked, and from the right distribution."
+    " [ko] {name}의 결과가 우연으로 보기에는 참값에서 너무 멉니다."
+    " 표본을 요구한 만큼, 올바른 분포에서 뽑는지 확인해 보세요.",
+    "too_slow": "{name} took more than {times:g} times as long as the model answer."
+    " Look for work that is repeated, and let numpy do the work of a slow loop."
+    " [ko] {name} 실행에 모범 답안의 {times:g}배가 넘는 시간이 걸렸습니다."
+    " 같은 계산을 되풀이하는 곳이 없는지 살펴보고, 느린 반복문은 numpy 연산으로 바꿔 보세요.",
+    "forbidden": "{name} calls {function}, which this question asks you to do without."
+    " [ko] {name} 실행 중에 {function} 함수를 호출합니다. 이 문제는 그 함수 없이 풀어야 합니다.",
+    "changed_argument": "{name} changed the size or the kind of an argument that it was given."
+    " [ko] {name} 실행이 인자로 받은 값의 크기나 자료형을 바꿨습니다.",
+    "wrong_columns": "{name} gave a table with other columns than the question asks for. Check their names."
+    " [ko] {name}의 결과에 있는 열이 문제에서 요구한 것과 다릅니다. 열 이름을 확인해 보세요.",
+    "wrong_rows": "{name} gave a table with other rows than the question asks for. Check its index."
+    " [ko] {name}의 결과에 있는 행이 문제에서 요구한 것과 다릅니다. 인덱스를 확인해 보세요.",
+    "wrong_labels": "{name} gave a table whose rows or columns are not labelled as the question asks."
+    " [ko] {name}의 결과에 붙은 행이나 열의 이름이 문제에서 요구한 것과 다릅니다.",
+    "misfit": "{name} gave another kind of thing than the question asks for, or one that cannot do all that"
+    " it should."
+    " Print its type(), and read the question again."
+    " [ko] {name}의 결과가 문제에서 요구한 것과 종류가 다르거나, 필요한 기능을 갖추지 못했습니다."
+    " 결과의 type()을 출력해 보고 문제를 다시 읽어 보세요.",
+    "test_failed": "{test_is} failed{test}{why} [ko] {test_is}를 통과하지 못했습니다{test}{why}",
+    "test_raised": "{test_is} stopped with {error}{text} [ko] {test_is}가 오류로 멈췄습니다. {error}{text}",
+    "partial": "The test gave {credit:g} of its {points:g} points."
+    " [ko] 검사에서 {points:g}점 중 {credit:g}점을 받았습니다.",
+    "complained": "The test reported a failure. [ko] 검사가 실패를 알렸습니다.",
+    "lied": "{name} gave an object that claims to match whatever it is compared with. That earns nothing."
+    " [ko] {name}의 결과가 무엇과 비교해도 맞다고 답하는 객체입니다. 이런 답에는 점수를 주지 않습니다.",
+    "not_handed_in": "Its notebook was not handed in. [ko] 이 문항이 든 노트북을 제출하지 않았습니다.",
     "told": "{words} [ko] {words}",
     "no_response": "No response. [ko] 답안이 없습니다.",
     "awaiting": "Waiting for manual grading. [ko] 조교의 채점을 기다리고 있습니다.",
@@ -87,6 +118,13 @@ PARTS = {
     "earlier": "{name} depends on code that failed earlier."
     " [ko] {name}의 답은 앞에서 실패한 코드의 영향을 받았습니다.",
     "that_code": "That code [ko] 그 코드",
+    "visible_test": "This test [ko] 다음 검사",
+    "a_test": "A test [ko] 검사",
+    "hidden_test": "A hidden test [ko] 비공개 검사",
+    "no_value": " It was given an object where a plain value is due."
+    " [ko] 보통의 값이 필요한 곳에 다른 객체가 들어왔습니다.",
+    "no_array": " It was given one number, or none, where several are due."
+    " [ko] 숫자가 여러 개 필요한 곳에 하나만 들어왔거나 하나도 없습니다.",
     "one_number": "one number [ko] 숫자 하나",
     "numbers": "a list of length {0} [ko] 길이가 {0}인 리스트",
     "table": "a table of {0} by {1} [ko] {0}행 {1}열의 표",

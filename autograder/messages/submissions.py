@@ -28,6 +28,7 @@ TEXTS = {
     " [ko] 노트북이 여러 개여서 답이 가장 많은 {file} 파일을 채점했습니다. 채점하지 않은 파일: {others}.",
     "tied": "Several different notebooks answer equally much; {file} was graded. Not graded: {others}."
     " [ko] 답의 수가 같은 노트북이 여러 개여서 {file} 파일을 채점했습니다. 채점하지 않은 파일: {others}.",
+    "absent": "{file} is not among the files handed in. [ko] 제출한 파일 중에 {file} 노트북이 없습니다.",
     "revived": "Cell {cell} is not a code cell, but holds an answer and was run."
     " [ko] {cell}번째 셀은 코드 셀이 아니지만 답이 들어 있어 실행했습니다.",
     "untouched": "None of the answers in {file} is filled in. Is this the right file, and was it saved?"
@@ -107,6 +108,14 @@ HOLDS = {
     " [ko] 샌드박스에서는 실행되지 않는 셸 명령을 씁니다: {what}",
     "held_input": "ask{s} for input(), which nobody answers here"
     " [ko] 여기서는 답해 줄 사람이 없는 input()을 씁니다",
+    "held_uncopied": "gave a result too large or too unusual to be copied out of the sandbox"
+    " [ko] 결과가 너무 크거나 특이해서 샌드박스 밖으로 복사할 수 없습니다",
+    "held_object": "gave an object that compares itself, where the model answer gives a plain value"
+    " [ko] 모범 답안은 보통의 값을 내놓는 곳에서, 비교를 스스로 하는 객체를 내놓았습니다",
+    "held_credit": "got partial credit below 0 or above the points of the test cell"
+    " [ko] 검사 셀이 계산한 부분 점수가 0보다 작거나 배점보다 큽니다",
+    "held_damaged": "handed in {what}, which cannot be read and may be the missing notebook"
+    " [ko] 읽을 수 없는 {what} 파일이 빠진 노트북일 수 있습니다",
     "held_path": "open{s} {what}, a path that may work on their own computer"
     " [ko] 학생의 컴퓨터에서는 열렸을 수 있는 경로({what})를 씁니다",
     "held_replaced": "changed {what}, and would score more with that copy than with the released one,"

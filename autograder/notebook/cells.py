@@ -4,6 +4,7 @@ nbformat is not used here: it takes a second to import, and rejects damage that 
 """
 
 import json
+import math
 import re
 import string
 from collections.abc import Iterable
@@ -51,8 +52,35 @@ def is_manual(cell: Cell) -> bool:
 
 
 def is_test(cell: Cell) -> bool:
-    """Whether it is one of nbgrader's test cells, which serve here as visible self-checks."""
     return bool(cell.nbgrader.get("grade")) and not is_manual(cell)
+
+
+def is_locked(cell: Cell) -> bool:
+    """Whether the instructor's text is what counts."""
+    return not is_answer(cell) and bool(cell.nbgrader.get("grade") or cell.nbgrader.get("locked"))
+
+
+def points_of(cell: Cell) -> float:
+    """Early versions of nbgrader kept them as text. NaN if they make no sense."""
+    try:
+        return float(cell.nbgrader.get("points") or 0)
+    except (TypeError, ValueError, OverflowError):
+        return math.nan
+
+
+def hidden_lines(source: str) -> frozenset[int]:
+    """The numbers of the lines that students are not given, markers included."""
+    found, inside = set(), False
+    for number, line in enumerate(source.split("\n"), 1):
+        if inside := inside or "BEGIN HIDDEN TESTS" in line:
+            found.add(number)
+        inside = inside and "END HIDDEN TESTS" not in line
+    return frozenset(found)
+
+
+def visible(source: str) -> str:
+    hidden = hidden_lines(source)
+    return "\n".join(line for number, line in enumerate(source.split("\n"), 1) if number not in hidden)
 
 
 def is_lesson(cell: Cell) -> bool:

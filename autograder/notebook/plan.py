@@ -34,6 +34,13 @@ class Plan:
     cells: Sequence[Cell]
     steps: tuple[Step, ...]
 
+    @classmethod
+    def of(cls, cells: Sequence[Cell]) -> "Plan":
+        """The code cells just as they are."""
+        return cls(
+            cells, tuple(s for cell in cells if cell.kind == "code" for s in _steps(cell.number, cell.source))
+        )
+
     @property
     def revived(self) -> list[int]:
         """The cells that are run although they are not code cells."""

@@ -99,6 +99,12 @@ def parse(source: str) -> Parsed:
     return Parsed(code, tuple(statements), offset, wrapper)
 
 
+def plain_python(source: str) -> str | None:
+    """None for a lone line, whose meaning can depend on the variables: `pwd` is a magic unless it is one."""
+    parsed = parse(source)
+    return None if not parsed.wrapper and re.fullmatch(r"[\w/,;].*", source.strip()) else parsed.code
+
+
 def looks_bound(text: str) -> frozenset[str]:
     """The names that lines of broken code, or of prose, seem to define."""
     return frozenset(re.findall(r"\w+", " ".join(map(" ".join, _LOOKS_BOUND.findall(text)))))

@@ -39,7 +39,7 @@ def write_feedback(course: Course, names: Sequence[str] = (), students: str = "*
 
 def write_pages(course: Course, standings: Sequence[Standing]) -> list[Page]:
     """Also removes the page of anybody who no longer has one."""
-    notebooks = {name: course.assignment(name).notebook for name in {s.assignment for s in standings}}
+    notebooks = {name: course.assignment(name).notebooks for name in {s.assignment for s in standings}}
     pages = []
     with open_gradebook(course) as db:
         for standing in standings:
@@ -47,11 +47,10 @@ def write_pages(course: Course, standings: Sequence[Standing]) -> list[Page]:
             if not (standing.submission or standing.override):
                 shutil.rmtree(folder, ignore_errors=True)
                 continue
-            submission, path = (
-                standing.submission or Submission(),
-                folder / f"{notebooks[standing.assignment]}.html",
-            )
-            write_file(path, _render(course, db, standing, path.stem))
+            submission, names = standing.submission or Submission(), notebooks[standing.assignment]
+            path, page = folder / f"{names[0]}.html", _render(course, db, standing, ".ipynb, ".join(names))
+            for name in names:  # nbgrader looks for a page under the name of each notebook
+                write_file(folder / f"{name}.html", page)
             if stamp := submission.bookkeeping.get(TIMESTAMP):  # the formgrader looks for it
                 write_file(path.with_name(TIMESTAMP), stamp)
             pages.append(Page(standing, submission, path))
@@ -59,13 +58,15 @@ def write_pages(course: Course, standings: Sequence[Standing]) -> list[Page]:
 
 
 def _render(course: Course, db: Database, standing: Standing, notebook: str, differs: bool = False) -> bytes:
-    places = (line.mark.message.details for line in standing.lines if line.mark and line.mark.points_at_line)
+    faults = [
+        (x.item.notebook, x.mark.message.details) for x in standing.lines if x.mark and x.mark.points_at_line
+    ]
     text = template("feedback.html", course.settings.language).render(
         s=standing,
         held=Message("held"),
         notebook=notebook,
         cells=own_cells(db, standing.stored) if standing.stored else [],
-        failing={(place.get("cell"), place.get("line")) for place in places},
+        failing={(name, place.get("cell"), place.get("line")) for name, place in faults},
         policy=course.settings.late_for(standing.assignment),
         days=days_late(standing.timing.lateness) if standing.timing.lateness else 0,
         differs=differs,

@@ -192,13 +192,20 @@ def show_result(result: Result, language: str) -> None:
     if result.status != "graded":
         say(f"{result.status}: not graded. {result.fault}".strip())
         return
+    notebook = ""
     for item, mark in zip(result.rubric, result.marks, strict=True):
-        sign = "ok  " if mark.message.kind == "passed" else "    " if mark.score is None else "FAIL"
+        if item.notebook != notebook:
+            say(f"{(notebook := item.notebook)}.ipynb")
+        sign = "FAIL" if not mark.score else "PART"
+        sign = "ok  " if mark.message.kind == "passed" else "    " if mark.score is None else sign
         if mark.hold:
             sign = "HELD"
         say(f"{sign} {number(mark.score)}/{number(item.points)}  {pick(item.title, language)}")
         if mark.message.kind != "passed":
-            say(f"          {mark.explain(language)}")
+            line = mark.message.details.get("test_line") if not mark.message.details.get("test") else None
+            say(
+                f"          {mark.explain(language)}" + (f" (line {line} of {item.grade_id})" if line else "")
+            )
     say(f"Score: {number(result.score)}/{number(sum(item.points for item in result.rubric))}")
     for cause in dict.fromkeys(mark.hold.text("en") for mark in result.marks if mark.hold):
         say(f"`grade` would hold this as pending: the student {cause}.")
@@ -219,12 +226,21 @@ def show_proof(proof: "Proof", in_full: bool) -> None:
                 "  FAIL" if finding.problem else "  ok",
                 {True: "correct", False: "wrong", None: "blank"}[finding.correct],
                 number(finding.score),
-                "" if finding.correct is None else margin_in_words(finding.margin, finding.correct),
+                ""
+                if finding.correct is None
+                else finding.gauge or margin_in_words(finding.margin, finding.correct),
                 finding.subject,
             ]
             for finding in proof.findings
         ]
         say(f"{name}: verdict, score, and distance from the tolerance", columns(rows))
+        if proof.trust:
+            rows = [
+                [f"  {cell}", f"trusts the sandbox: {why}" if why else "decided outside the sandbox"]
+                for cell, why in proof.trust.items()
+            ]
+            say(f"{name}: test cells", columns(rows))
+    say(*(f"{name}: note: {f.subject} {f.remark}." for f in proof.findings if f.remark))
     if proof.problems:
         say(f"{name} FAILS verification with seed {proof.assignment.seed}:")
         say(*(f"  {finding.subject}: {finding.problem}" for finding in proof.problems))

@@ -12,7 +12,7 @@ from . import backups
 from .events import Database, transaction
 from .migration import migrate
 
-FORMAT = 2  # of our tables; kept in SQLite's user_version
+FORMAT = 3  # of our tables; kept in SQLite's user_version
 _NBGRADER_REVISION = "e43177bfe90b"  # of its tables, in nbgrader 0.9
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")  # the last, for a table that is gone
 

@@ -5,13 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from ..course.results import Result
+from ..course.results import OwnCell, Result
 from ..course.submission import Submission
 from ..messages import Message
 from . import events
 from .events import Database, Event
 
-ENGINE = 2  # raised whenever a new release may give the same notebook another result
+ENGINE = 3  # raised whenever a new release may give the same notebook another result
+UNKNOWN_ATTEMPT = "earlier"  # in place of the digest of the attempt that a person was looking at
 WHOLE = ""  # in place of an item: the submission as a whole
 
 
@@ -143,8 +144,8 @@ def result_of(db: Database, event: int) -> Result:
     return Result.restore(events.large_part(db, event))
 
 
-def own_cells(db: Database, stored: Stored) -> list[tuple[int, str]]:
-    return [(number, source) for number, source in events.large_part(db, stored.event, "work")]
+def own_cells(db: Database, stored: Stored) -> list[OwnCell]:
+    return [OwnCell(*cell) for cell in events.large_part(db, stored.event, "work")]
 
 
 def add_result(db: Database, assignment: str, student: str, stored: Stored) -> None:

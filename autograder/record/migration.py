@@ -1,4 +1,4 @@
-"""Brings a gradebook to format 2: from format 1, or from nbgrader's bare tables, which count as format 0."""
+"""Brings a gradebook to the present format. nbgrader's bare tables count as format 0."""
 
 import json
 from dataclasses import replace
@@ -8,18 +8,24 @@ from ..course.results import Result
 from ..course.submission import Submission, survey
 from . import events, mirror, structure, students
 from .events import Database
-from .history import WHOLE, Stored, add_attempt, add_result, hold_key
+from .history import UNKNOWN_ATTEMPT, WHOLE, Stored, add_attempt, add_result, hold_key
 from .mirror import COPIES, POINTS
 from .standing import Ledger, Standing
 from .students import Directory
 
-_UNKNOWN = "earlier"  # in place of the digest of the attempt that a person was looking at
 _FORMAT_1 = ("spingrade_result", "spingrade_override", "spingrade_retired")
 
 
 def migrate(course: Course, db: Database, version: int) -> None:
-    for statement in (*events.TABLES, *students.TABLES, *structure.TABLES, *mirror.TABLES):
+    for statement in (
+        *(events.TABLES if version < 2 else ()),
+        *students.TABLES,
+        *structure.TABLES,
+        *mirror.TABLES,
+    ):
         db.execute(statement)
+    if version == 2:  # its triggers knew only assignments of one notebook
+        return
     if not version:
         _manual_work(db, {})
         return
@@ -68,21 +74,23 @@ def _results(db: Database) -> None:
 def _manual_work(db: Database, reasons: Reasons) -> None:
     def entered(table: str, columns: str, condition: str) -> list[tuple[str, ...]]:
         return db.execute(
-            f"SELECT assignment.name, student_id, cell.name, {columns} FROM {table} CROSS JOIN {COPIES} "
-            f"JOIN base_cell AS cell WHERE copy.id = {table}.notebook_id "
-            f"AND cell.id = cell_id AND {condition}"
+            f"SELECT assignment.name, student_id, {structure.ITEM}, {columns} FROM {table} "
+            f"CROSS JOIN {COPIES} JOIN base_cell AS cell "
+            f"WHERE copy.id = {table}.notebook_id AND cell.id = cell_id AND {condition}"
         ).fetchall()
 
     columns = f"manual_score, auto_score, {POINTS}, needs_manual_grade"
     for name, student, item, score, automatic, out_of, unconfirmed in entered(
         "grade", columns, "manual_score NOT NULL"
     ):
-        seen = {"automatic": automatic, "out_of": out_of} | ({"digest": _UNKNOWN} if unconfirmed else {})
+        seen = {"automatic": automatic, "out_of": out_of} | (
+            {"digest": UNKNOWN_ATTEMPT} if unconfirmed else {}
+        )
         reason = reasons.get((name, student, item, float(score)), "")
         events.append(db, "mark", name, student, item=item, value=score, reason=reason, **seen)
     for kind, table, column in (("extra", "grade", "extra_credit"), ("comment", "comment", "manual_comment")):
         for name, student, item, value in entered(table, column, f"{column} NOT NULL"):
-            events.append(db, kind, name, student, item=item, value=value, digest=_UNKNOWN)
+            events.append(db, kind, name, student, item=item, value=value, digest=UNKNOWN_ATTEMPT)
 
 
 def _retired(db: Database, reasons: Reasons) -> None:

@@ -11,7 +11,7 @@ from uuid import uuid4
 from .events import Database
 from .history import histories
 from .standing import Line, Standing, lines_of
-from .structure import NEW_ID, layout_of, stored_rubric
+from .structure import ITEM, NEW_ID, layouts_of, stored_rubric
 
 COPIES = """submitted_notebook AS copy
     JOIN submitted_assignment AS handed ON handed.id = copy.assignment_id
@@ -30,13 +30,14 @@ def _trigger(kind: str, table: str, change: str, data: str) -> str:
     return f"""CREATE TRIGGER spingrade_{kind} AFTER UPDATE ON {table}
         WHEN ({change}) AND NOT EXISTS (SELECT 1 FROM spingrade_copying) BEGIN
         INSERT INTO spingrade_event (actor, kind, assignment, student, data)
-        SELECT 'formgrader', '{kind}', assignment.name, student_id, json_object('item', cell.name, {data})
+        SELECT 'formgrader', '{kind}', assignment.name, student_id, json_object('item', {ITEM}, {data})
         FROM {COPIES} JOIN base_cell AS cell WHERE copy.id = new.notebook_id AND cell.id = new.cell_id; END"""
 
 
 _RESOLVED = "old.needs_manual_grade AND NOT new.needs_manual_grade AND new.manual_score IS NOT NULL"
 TABLES = [
-    "CREATE TABLE spingrade_copying (now INTEGER)",  # has a row only inside our own transactions
+    "CREATE TABLE IF NOT EXISTS spingrade_copying (now INTEGER)",  # has a row only in our own transactions
+    *(f"DROP TRIGGER IF EXISTS spingrade_{kind}" for kind in ("mark", "extra", "comment")),
     _trigger(
         "mark",
         "grade",
@@ -59,31 +60,36 @@ def _copying(db: Database) -> Iterator[None]:
 
 
 def copies(db: Database, name: str) -> dict[str, tuple[str, str]]:
-    """By student, the ids of their submitted assignment and their submitted notebook."""
-    query = f"SELECT student_id, handed.id, copy.id FROM {COPIES} WHERE assignment.name = ?"
+    """By student, the ids of their submitted assignment and of its first notebook, which bears a penalty."""
+    query = (
+        f"SELECT student_id, handed.id, copy.id FROM {COPIES} "
+        "JOIN notebook ON notebook.id = copy.notebook_id WHERE assignment.name = ? ORDER BY notebook.name DESC"
+    )
     return {student: (handed, copy) for student, handed, copy in db.execute(query, [name])}
 
 
 def copy_scores(db: Database, name: str, students: Collection[str]) -> None:
     """Make these students' rows say what the record does, in the transaction that changed it."""
-    if not (layout := layout_of(db, name)):
+    if not (layouts := layouts_of(db, name)):
         return
-    rubric = stored_rubric(db, name)[1]
+    rubric, assignment = stored_rubric(db, name)[1], layouts[0].assignment
     with _copying(db):
         for student, history in histories(db, name, students).items():
             if not (stored := history.stored):
-                _remove(db, layout.assignment, student)
+                _remove(db, assignment, student)
                 continue
-            handed = _row(db, "submitted_assignment", assignment_id=layout.assignment, student_id=student)
-            copy = _row(db, "submitted_notebook", notebook_id=layout.notebook, assignment_id=handed)
-            db.execute("UPDATE submitted_notebook SET flagged = coalesce(flagged, 0) WHERE id = ?", [copy])
+            handed = _row(db, "submitted_assignment", assignment_id=assignment, student_id=student)
             lines, comments = lines_of(rubric, stored, history), history.comments
-            db.executemany(
-                _GRADE, [(copy, layout.graded[x.item.id], *_grade(x, stored.digest)) for x in lines]
-            )
-            db.executemany(
-                _COMMENT, [(copy, cell, comments.get(item)) for item, cell in layout.commented.items()]
-            )
+            for layout in layouts:
+                copy = _row(db, "submitted_notebook", notebook_id=layout.notebook, assignment_id=handed)
+                db.execute(
+                    "UPDATE submitted_notebook SET flagged = coalesce(flagged, 0) WHERE id = ?", [copy]
+                )
+                own = [(line, cell) for line in lines if (cell := layout.graded.get(line.item.id))]
+                db.executemany(_GRADE, [(copy, cell, *_grade(line, stored.digest)) for line, cell in own])
+                db.executemany(
+                    _COMMENT, [(copy, cell, comments.get(item)) for item, cell in layout.commented.items()]
+                )
 
 
 def _grade(line: Line, digest: str) -> tuple[object, ...]:
@@ -131,5 +137,7 @@ def copy_times(db: Database, name: str, due: datetime | None, standings: Iterabl
             extension = text(datetime(1970, 1, 1) + longer) if longer else None  # SQLAlchemy's interval
             query = "UPDATE submitted_assignment SET timestamp = ?, extension = ? WHERE id = ?"
             db.execute(query, [text(own.submitted), extension, handed])
-            query = "UPDATE submitted_notebook SET late_submission_penalty = ? WHERE id = ?"
-            db.execute(query, [standing.penalty, copy])
+            query = (
+                "UPDATE submitted_notebook SET late_submission_penalty = ? * (id = ?) WHERE assignment_id = ?"
+            )
+            db.execute(query, [standing.penalty, copy, handed])

@@ -11,6 +11,9 @@ from ..notebook.cells import is_answer
 from .events import Database
 
 NEW_ID = "lower(hex(randomblob(16)))"  # SQL for a row id of nbgrader's kind
+# SQL for the id of the item that a row of base_cell, called `cell`, stands for
+ITEM = """(SELECT CASE WHEN (SELECT count(*) FROM notebook WHERE assignment_id = own.assignment_id) > 1
+    THEN own.name || '/' ELSE '' END || cell.name FROM notebook AS own WHERE own.id = cell.notebook_id)"""
 TABLES = [
     "CREATE TABLE IF NOT EXISTS spingrade_rubric (assignment TEXT PRIMARY KEY, fingerprint TEXT, items TEXT)"
 ]
@@ -20,11 +23,11 @@ _TABLES = {"GradeCell": "grade_cells", "TaskCell": "task_cells", "SolutionCell":
 
 @dataclass(frozen=True)
 class Layout:
-    """An assignment's row ids."""
+    """A notebook's row ids."""
 
     assignment: str
     notebook: str
-    graded: dict[str, str]  # by grade_id, the cells that carry a score
+    graded: dict[str, str]  # by item, the cells that carry a score
     commented: dict[str, str]  # and those that carry a comment
 
 
@@ -43,22 +46,38 @@ def sync(db: Database, course_id: str, assignment: Assignment, rubric: Sequence[
         [assignment.name, course_id],
     )
     [[assignment_id]] = db.execute("SELECT id FROM assignment WHERE name = ?", [assignment.name])
-    query = "SELECT id FROM notebook WHERE assignment_id = ? ORDER BY name = ? DESC"
-    [notebook] = db.execute(query, [assignment_id, assignment.notebook]).fetchone() or [uuid4().hex]
+    known = dict(db.execute("SELECT name, id FROM notebook WHERE assignment_id = ?", [assignment_id]))
+    spare = [row for name, row in known.items() if name not in assignment.notebooks]  # renamed, or removed
+    for part in assignment.parts:
+        notebook = known.get(part.notebook) or (spare.pop() if spare else uuid4().hex)
+        db.execute(
+            "INSERT INTO notebook (id, name, assignment_id, kernelspec) VALUES (?, ?, ?, '{}') "
+            "ON CONFLICT (id) DO UPDATE SET name = excluded.name",
+            [notebook, part.notebook, assignment_id],
+        )
+        _sync_cells(db, notebook, part, [item for item in rubric if item.notebook == part.only])
+    for notebook in spare:
+        for cell, kind in db.execute(
+            "SELECT id, type FROM base_cell WHERE notebook_id = ?", [notebook]
+        ).fetchall():
+            _remove(db, cell, kind)
+        db.execute("DELETE FROM submitted_notebook WHERE notebook_id = ?", [notebook])
+        db.execute("DELETE FROM notebook WHERE id = ?", [notebook])
+    items = json.dumps([vars(item) for item in rubric])
     db.execute(
-        "INSERT INTO notebook (id, name, assignment_id, kernelspec) VALUES (?, ?, ?, '{}') "
-        "ON CONFLICT (id) DO UPDATE SET name = excluded.name",
-        [notebook, assignment.notebook, assignment_id],
+        "REPLACE INTO spingrade_rubric VALUES (?, ?, ?)", [assignment.name, assignment.fingerprint, items]
     )
 
+
+def _sync_cells(db: Database, notebook: str, assignment: Assignment, rubric: Sequence[Item]) -> None:
     cells = {cell.grade_id: cell for cell in assignment.master}
     wanted: dict[tuple[str, str], tuple[float, str] | None] = {
         (name, "SolutionCell"): None for name, cell in cells.items() if is_answer(cell)
     }
     for item in rubric:
-        task = item.manual and cells[item.id].nbgrader.get("task")
-        kind = "code" if not item.manual or cells[item.id].kind == "code" else "markdown"
-        wanted[item.id, "TaskCell" if task else "GradeCell"] = item.points, kind
+        task = item.manual and cells[item.grade_id].nbgrader.get("task")
+        kind = "code" if not item.manual or cells[item.grade_id].kind == "code" else "markdown"
+        wanted[item.grade_id, "TaskCell" if task else "GradeCell"] = item.points, kind
 
     rows = db.execute("SELECT name, type, id FROM base_cell WHERE notebook_id = ?", [notebook])
     ids = {(name, kind): cell for name, kind, cell in rows}
@@ -72,24 +91,25 @@ def sync(db: Database, course_id: str, assignment: Assignment, rubric: Sequence[
             query = f"REPLACE INTO {_TABLES[kind]} (id, max_score, cell_type) VALUES (?, ?, ?)"
             db.execute(query, [ids[name, kind], *worth])
 
-    items = json.dumps([vars(item) for item in rubric])
-    db.execute(
-        "REPLACE INTO spingrade_rubric VALUES (?, ?, ?)", [assignment.name, assignment.fingerprint, items]
-    )
 
-
-def layout_of(db: Database, name: str) -> Layout | None:
-    """None unless nbgrader's tables have a cell for each item of the stored rubric."""
+def layouts_of(db: Database, name: str) -> list[Layout]:
+    """One for each notebook, or none unless nbgrader's tables have a cell for each item of the rubric."""
     rows = db.execute(
-        "SELECT assignment.id, notebook.id, cell.name, type, cell.id FROM assignment "
-        "JOIN notebook ON assignment_id = assignment.id JOIN base_cell AS cell ON notebook_id = notebook.id "
-        "WHERE assignment.name = ?",
+        f"SELECT assignment.id, notebook.id, {ITEM}, type, cell.id FROM assignment "
+        "JOIN notebook ON assignment_id = assignment.id "
+        "LEFT JOIN base_cell AS cell ON notebook_id = notebook.id WHERE assignment.name = ?",
         [name],
-    ).fetchall()
-    graded = {item: cell for _, _, item, kind, cell in rows if kind != "SolutionCell"}
-    commented = {item: cell for _, _, item, kind, cell in rows if kind != "GradeCell"}
+    )
+    layouts: dict[str, Layout] = {}
+    for assignment, notebook, item, kind, cell in rows:
+        layout = layouts.setdefault(notebook, Layout(assignment, notebook, {}, {}))
+        if kind in ("GradeCell", "TaskCell"):
+            layout.graded[item] = cell
+        if kind in ("SolutionCell", "TaskCell"):
+            layout.commented[item] = cell
+    graded = {item for layout in layouts.values() for item in layout.graded}
     whole = graded and all(item.id in graded for item in stored_rubric(db, name)[1])
-    return Layout(rows[0][0], rows[0][1], graded, commented) if whole else None
+    return list(layouts.values()) if whole else []
 
 
 def _remove(db: Database, cell: str, kind: str) -> None:

@@ -1,23 +1,30 @@
-"""Inside the student's process: runs cells, reads variables and calls functions on request.
+"""Inside the student's process: runs cells, and works on objects, at the grader's request.
 
 Student code can rewrite all of this, which gains it nothing: the grader believes no reply.
 """
 
+import builtins
 import contextlib
 import faulthandler
-import json
 import os
 import random
 import signal
 import tempfile
+import threading
 import traceback
 from typing import Any, BinaryIO
 
 import numpy.random.bit_generator
 
-from . import incidents, wire
-from .protocol import Piece, Raised
+from . import forbidding, incidents, wire
+from .judging import Judge
+from .lending import Loans
+from .objects import OPERATIONS, Objects, encode_flattened
+from .protocol import JUDGE, Piece, Raised
 from .shell import Shell
+from .streams import Transcript
+
+Effects = dict[str, Any]
 
 
 def serve(shell: Shell, requests: int, replies: int, last_words: int) -> None:
@@ -36,50 +43,140 @@ def serve(shell: Shell, requests: int, replies: int, last_words: int) -> None:
 class _Server:
     def __init__(self, shell: Shell, incoming: BinaryIO, outgoing: BinaryIO) -> None:
         self._shell, self._incoming, self._outgoing = shell, incoming, outgoing
-        self._number = 0
+        self._number = self._depth = 0
+        self._talking = self._interrupted = False
+        self._turn = threading.RLock()  # the student's threads may all have the same callback
+        self._objects = Objects(self._ask)
+        self._loans = Loans(self._objects)
+        signal.signal(signal.SIGINT, self._interrupt)
 
     def serve(self) -> None:
         while True:
-            request = self._receive()
+            request, self._interrupted = self._receive(), False
+            self._handle(request)
+
+    def _interrupt(self, *unused: object) -> None:
+        """Never in the middle of a message."""
+        self._interrupted = bool(self._depth and self._talking)
+        if self._depth and not self._talking:
+            raise KeyboardInterrupt
+
+    def _handle(self, request: list[Any]) -> None:
+        self._depth += 1
+        try:
             if request[0] == "run":
-                self._shell.run_pieces([Piece(*piece) for piece in json.loads(request[1])], self._report)
-                continue
+                self._shell.run_pieces([Piece(*piece) for piece in request[1]], self._report)
+            elif self._depth > 1:  # from inside a callback, and so inside the context already
+                self._do(*request[1:])
+            else:
+                self._shell.context.run(self._do, *request[1:])
+        finally:
+            self._depth -= 1
+
+    def _do(self, operation: str, operands: list[Any], keywords: dict[str, Any], options: Effects) -> None:
+        effects: Effects = {}
+        try:
+            kind, payload = self._perform(operation, operands, keywords, options, effects)
+        except wire.TooLarge:
+            kind, payload = "too_large", None
+        except BaseException as error:
+            kind, payload = _failure(error)
+            with contextlib.suppress(wire.TooLarge):
+                effects["error"] = self._objects.encode([type(error), error, error.args])
+            effects["thrown"] = vars(error).get("_thrown")
+            traceback.clear_frames(error.__traceback__)
+        try:
+            self._reply(kind, payload, effects | self._loans.effects())
+        except wire.TooLarge:
+            self._reply("too_large")
+
+    def _perform(
+        self,
+        operation: str,
+        operands: list[Any],
+        keywords: dict[str, Any],
+        options: Effects,
+        effects: Effects,
+    ) -> tuple[str, object]:
+        namespace = self._shell.user_ns
+        given, named = (
+            [*map(self._objects.decode, operands)],
+            {k: self._objects.decode(v) for k, v in keywords.items()},
+        )
+        self._loans.begin([*given, *named.values()], options)
+        match operation, given:
+            case "get", [name] if namespace.get(name, ...) is ...:
+                return "undefined", None
+            case "get", [name]:
+                return "value", self._objects.encode(namespace[name])
+            case "set", [name, value]:
+                return "value", namespace.update({name: value})
+            case "flatten", [thing]:
+                return "value", encode_flattened(thing, self._objects.refer)
+            case "judging", []:
+                self._prepare_for_tests()
+                return "value", None
+            case "show", [code]:
+                return "value", self._shell.shown(code)
+        with contextlib.ExitStack() as watches:
+            if options.get("listen"):
+                transcripts = [Transcript() for _ in self._shell.streams]
+                for stream, transcript in zip(self._shell.streams, transcripts, strict=True):
+                    watches.callback(setattr, stream, "listener", stream.listener)
+                    stream.listener = transcript.add
+                watches.callback(lambda: effects.update(printed=[each.getvalue() for each in transcripts]))
+            if options.get("forbid"):
+                used: set[str] = set()
+                watches.callback(lambda: effects.update(forbidden=sorted(used)))
+                watches.enter_context(forbidding.watching(options["forbid"], namespace, used))
+            result = OPERATIONS[operation](*given, **named)
+        effects["same"] = self._loans.number_of(result)
+        return "value", self._objects.encode(result)
+
+    def _prepare_for_tests(self) -> None:
+        vars(builtins)[JUDGE] = judge = Judge(self._ask)
+        self._shell.streams[1].listener = judge.on_error_output
+        os.environ["NBGRADER_EXECUTION"] = "autograde"
+
+    def _ask(self, question: list[Any]) -> Any:
+        """The grader may make requests of its own before it answers."""
+        with self._turn:
+            if not self._depth:
+                raise RuntimeError("the check that gave this function is not waiting for it")
+            talking, self._talking = self._talking, True
             try:
-                self._reply(*self._shell.context.run(_perform, self._shell.user_ns, request))
-            except wire.TooLarge:
-                self._reply("too_large")
-            except BaseException as error:
-                self._report(error)
+                self._reply("callback", question)
+                while (request := self._receive())[0] not in ("return", "throw"):
+                    self._handle(request)
+            finally:
+                self._talking = talking
+        if self._interrupted:
+            self._interrupt()
+        if request[0] == "return":
+            return request[1]
+        error = vars(builtins)[request[1]](request[2])
+        error._thrown = True
+        raise error
 
     def _receive(self) -> list[Any]:
         if not (line := self._incoming.readline()):
             os._exit(0)
-        self._number, request = wire.loads(line, strict=True)
+        self._number, request = wire.unpack(line)
         return list(request)
 
     def _report(self, error: BaseException | None) -> None:
-        if isinstance(error, MemoryError):
-            self._reply("memory", _stack(error))
-        elif error is not None:
-            self._reply("raised", _describe(error))
-        else:
-            self._reply("value")
+        self._reply(*(("value", None) if error is None else _failure(error)))
 
-    def _reply(self, kind: str, payload: object = None) -> None:
-        self._outgoing.write(wire.dumps([self._number, kind, payload, incidents.take()]))
-        self._outgoing.flush()
-        self._number += 1
-
-
-def _perform(namespace: dict[str, Any], request: list[Any]) -> tuple[str, object]:
-    match request:
-        case [_, name, *_] if namespace.get(name, ...) is ...:
-            return "undefined", None
-        case ["get", name]:
-            return ("function", None) if callable(namespace[name]) else ("value", namespace[name])
-        case ["call", name, arguments, keywords] if callable(namespace[name]):
-            return "value", namespace[name](*arguments, **keywords)
-    return "not_function", None
+    def _reply(self, kind: str, payload: object = None, effects: Effects | None = None) -> None:
+        talking, self._talking = self._talking, True
+        try:
+            with self._turn:
+                reply = [self._number, kind, payload, incidents.take(), effects or {}]
+                self._outgoing.write(wire.pack(reply, wire.MAX_BYTES))
+                self._outgoing.flush()
+                self._number += 1
+        finally:
+            self._talking = talking
 
 
 def _stack(error: BaseException) -> str:
@@ -90,12 +187,13 @@ def _stack(error: BaseException) -> str:
     return "\n".join(ours[:20])
 
 
-def _describe(error: BaseException) -> Raised:
+def _failure(error: BaseException) -> tuple[str, Raised]:
     text = missing = ""
-    with contextlib.suppress(BaseException):  # the error's methods are the student's code too
-        text = str(error.msg if isinstance(error, SyntaxError) else error)[:1000]
-        missing = str(error.name or "")[:200] if isinstance(error, NameError) else ""
-        incidents.note_causes(error)
-    classes = " ".join(kind.__name__ for kind in type(error).__mro__)[:2000]
+    if not isinstance(error, MemoryError):
+        with contextlib.suppress(BaseException):  # the error's methods are the student's code too
+            text = str(error.msg if isinstance(error, SyntaxError) else error)[:1000]
+            missing = str(error.name or "")[:200] if isinstance(error, NameError) else ""
+            incidents.note_causes(error)
     builtin = next(kind for kind in type(error).__mro__ if kind.__module__ == "builtins")
-    return Raised(type(error).__name__, builtin.__name__, text, _stack(error), missing, classes)
+    raised = Raised(type(error).__name__, builtin.__name__, text, _stack(error), missing)
+    return "memory" if isinstance(error, MemoryError) else "raised", raised

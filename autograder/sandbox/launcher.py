@@ -31,8 +31,11 @@ _MALLOC = {
 }
 # Besides numpy, a warm interpreter loads each of these once some notebook mentions its last word.
 _LIBRARIES = (
-    *("matplotlib.pyplot", "pandas", "sympy", "ipywidgets", "tqdm"),
+    *("matplotlib.pyplot", "pandas", "sympy", "ipywidgets", "tqdm", "seaborn", "sklearn", "networkx"),
+    *("numpy.testing", "pytest", "nose.tools", "unittest"),
     *(f"scipy.{part}" for part in ("special", "optimize", "linalg", "stats", "integrate", "sparse")),
+    *(f"scipy.{part}" for part in ("interpolate", "signal")),
+    *(f"sklearn.{part}" for part in ("linear_model", "model_selection", "metrics", "datasets", "ensemble")),
 )
 
 

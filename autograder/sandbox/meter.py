@@ -45,8 +45,14 @@ class Meter:
         """The CPU and waiting time of the request, to within a tick."""
         return self._cpu - self._cpu_at_start + self._waited + min(time.monotonic() - self._began, TICK)
 
-    def tick(self, seconds: float) -> None:
-        """Account for `seconds` without a reply, and raise Stopped past a limit.
+    def cpu_so_far(self) -> float:
+        """Finer than psutil's hundredths, where Linux has a clock for the process."""
+        if sys.platform != "linux":
+            return self._cpu_time()
+        return time.clock_gettime(~self._process.pid << 3 | 2)
+
+    def tick(self, seconds: float, replied: bool = False) -> None:
+        """Account for `seconds`, and raise Stopped past a limit. If it has `replied`, it is waiting for us.
 
         Time in the queue for a processor counts as neither CPU nor waiting, so load changes no grade.
         """
@@ -57,7 +63,7 @@ class Meter:
         if not self._elapsed:  # most requests end before their first tick, so the CPU clock starts here
             before = self._cpu_at_start = self._cpu
         self._elapsed += seconds
-        if status not in _BUSY and not self._has_busy_thread():
+        if not replied and status not in _BUSY and not self._has_busy_thread():
             self._waited += max(0.0, seconds - (self._cpu - before))
         if self._cpu - self._cpu_at_start > self._cpu_limit:
             raise Stopped("out_of_time", limit=self._cpu_limit)

@@ -15,8 +15,10 @@ from ..storage import Files
 from . import wire
 from .machine import disk_full
 from .meter import TICK, Meter, Stopped
+from .protocol import do_request
 
 _SPARE_DISK = 16_000_000
+_GRACE = 1.0  # seconds in which interrupted code may clean up
 
 
 class Process:
@@ -41,21 +43,26 @@ class Process:
         os.set_blocking(self._requests, False)
         self.meter = Meter(self._pid, scratch, given)
         self._asked, self._open, self._received = 0, True, bytearray()
+        self._ticked = self._interrupted = 0.0
+        self.interrupts = False  # at a time limit, try Ctrl-C first, as Jupyter does
+        self.overran: Stopped | None = None  # why it was interrupted during this request
         try:
-            self.ask(["get", ""], 60)
+            self.ask(do_request("get", ""), 60)
         except Stopped:
             raise GraderFault("a sandboxed process ended before any student code ran") from None
 
-    def ask(self, request: list[object], cpu_seconds: float) -> list[Any]:
+    def ask(self, request: list[object], cpu_seconds: float | None) -> list[Any]:
         """Send the request, unless it is empty, and return the next reply, which is untrusted.
 
-        After Stopped, the process is closed.
+        With None for the seconds, the last request's clocks run on. After Stopped, the process is closed.
         """
         self._asked += 1
-        line = wire.dumps([self._asked, request], strict=True) if request else b""
+        line = wire.pack([self._asked, request]) if request else b""
         try:
-            self.meter.begin(cpu_seconds, self._wait_seconds)
-            match wire.loads(self._exchange(line)):
+            if cpu_seconds is not None:
+                self.meter.begin(cpu_seconds, self._wait_seconds)
+                self._ticked, self.overran = time.monotonic(), None
+            match wire.unpack(self._exchange(line, resumed=cpu_seconds is None)):
                 case [int(number), *reply] if number == self._asked:
                     if request and request[0] != "run":  # otherwise it may be in a later statement by now
                         self.meter.inspect()
@@ -71,47 +78,56 @@ class Process:
                 raise GraderFault("the student's process was killed from outside; grade again") from None
             raise
 
-    def _exchange(self, line: bytes) -> bytes:
+    def _exchange(self, line: bytes, resumed: bool) -> bytes:
         unsent, received = memoryview(line), self._received
         poll = select.poll()
         poll.register(self._replies, select.POLLIN)
-        if unsent:
+        if unsent and (unsent := self._write(unsent)):
             poll.register(self._requests, select.POLLOUT)
-        last_tick, searched = time.monotonic(), 0
-        while (end := received.find(b"\n", searched) + 1) == 0:
-            searched = len(received)
-            if searched > wire.MAX_BYTES:
+        end = received.find(b"\n") + 1
+        while not end:
+            if (searched := len(received)) > wire.MAX_BYTES:
                 raise wire.Garbled
-            if (passed := time.monotonic() - last_tick) >= TICK:
-                last_tick += passed
-                self._tick(min(passed, 10 * TICK))  # a suspended laptop is not the student's wait
-            for descriptor, _ in poll.poll(0 if len(received) > searched else TICK * 1000):
-                if descriptor == self._requests:
-                    try:
-                        unsent = unsent[os.write(descriptor, unsent) :]
-                    except BrokenPipeError:
-                        unsent = unsent[:0]
-                    if not unsent:
-                        poll.unregister(descriptor)
-                elif not self._read():  # closed: a tick will find it dead, or at a limit
-                    poll.unregister(descriptor)
+            for descriptor, _ in poll.poll(max(0, self._ticked + TICK - time.monotonic()) * 1000):
+                if not (self._read() if descriptor == self._replies else (unsent := self._write(unsent))):
+                    poll.unregister(descriptor)  # sent, or closed: a tick will find it dead, or at a limit
+            replied = received.find(b"\n", searched) >= 0
+            if (passed := time.monotonic() - self._ticked) >= TICK and (resumed or not replied):
+                self._ticked += passed
+                self._tick(min(passed, 10 * TICK), replied, resumed)  # a suspended laptop is not their wait
+            end = received.find(b"\n", searched) + 1
         reply = bytes(received[:end])
         del received[:end]
         return reply
+
+    def _write(self, unsent: memoryview) -> memoryview:
+        try:
+            return unsent[os.write(self._requests, unsent) :]
+        except BlockingIOError:
+            return unsent
+        except BrokenPipeError:
+            return unsent[:0]
 
     def _read(self) -> bytes:
         self._received += (chunk := os.read(self._replies, 1 << 16))
         return chunk
 
-    def _tick(self, seconds: float) -> None:
+    def _tick(self, seconds: float, replied: bool, resumed: bool) -> None:
         try:
-            self.meter.tick(seconds)
-        except Stopped:
+            self.meter.tick(seconds, replied)
+        except Stopped as stopped:
             # If the reply has come meanwhile, what the meter saw may be the next statement's doing.
             poll = select.poll()
             poll.register(self._replies, select.POLLIN)
-            if not (poll.poll(0) and b"\n" in self._read()):
-                raise
+            if not resumed and poll.poll(0) and b"\n" in self._read():
+                return
+            if self.overran or not (self.interrupts and stopped.kind in ("out_of_time", "waited")):
+                raise self.overran or stopped from None
+            self.overran = stopped
+            self.meter.begin(_GRACE, _GRACE)
+        if self.overran and time.monotonic() - self._interrupted > _GRACE / 4:
+            self._interrupted = time.monotonic()
+            os.kill(self._pid, signal.SIGINT)
 
     def _stack(self) -> str:
         """Where the process was when it crashed, or is now. Asking ends it."""

@@ -1,18 +1,32 @@
-"""What the grader and a student's process say to each other. `wire` turns it into bytes.
+"""What the grader and a student's process say to each other, as lines of JSON. `wire` encodes the values.
 
-    ["run", pieces as JSON]                 answered once for each statement, as it ends
-    ["get", name]
-    ["call", name, arguments, keywords]
+    ["run", pieces]                                 answered once for each statement, as it ends
+    ["do", operation, operands, keywords, options]  such as "get", "call" or "getitem"; see `objects`
+    ["return", value], ["throw", class, text]       the outcome of a callback
 
-An answer is [kind, payload, incidents]. The kinds are "value", "raised", "function", "undefined",
-"not_function", "too_large" and "memory". Student code can say anything, so the grader believes none of it.
+A reply is [kind, payload, incidents, effects]. The kinds are "value", "raised", "undefined", "too_large",
+"memory", and "callback", which asks the grader something and waits. Student code can say anything, so the
+grader believes none of it.
+
+| An object that is no value | crosses as |
+|---|---|
+| the student's | {"object": [id, the name of its type, its classes, its abilities, its own dotted name]} |
+| their class of errors | {"error": [id, name, bases]}, or {"named": dotted name} for a library's |
+| either, going back | {"object": id} |
+| a check's | {"callback": [id, name, parameters]}, {"iterator": id}, or {"named": dotted name} for a class |
 """
 
-import json
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+TEST_CELLS = 100_000  # the instructor's test cells are numbered from here
+JUDGE = "__spingrade__"  # the name by which they reach `judging.Judge`
+ABILITIES = ("__call__", "__iter__", "__next__", "__len__")  # those that callable() and the like look for
+ARITHMETIC = (
+    *("add", "sub", "mul", "matmul", "truediv", "floordiv", "mod", "pow"),
+    *("lshift", "rshift", "and", "or", "xor"),
+)
 _PLACE = re.compile(r"<ipython-input-\d+-cell(\d{1,6})>\", line (\d{1,7})")
 
 
@@ -26,6 +40,7 @@ class Piece(NamedTuple):
     code: str | None = None  # the source as plain Python; None leaves that to IPython
     wrapper: tuple[str, str] | None = None  # %%time or the like, which `code` leaves out, and its arguments
     numbered: bool = True  # whether it enters the history, as In[n] and Out[n]
+    halts: bool = False  # an error ends the cell, and no later statement is reported
 
 
 class Raised(NamedTuple):
@@ -36,11 +51,15 @@ class Raised(NamedTuple):
     text: str
     stack: str  # as Python prints one, innermost frame first
     missing: str  # for a NameError, the name
-    classes: str  # the names of its class and of all that this derives from
 
 
 def run_request(pieces: Iterable[Piece]) -> list[object]:
-    return ["run", json.dumps(list(pieces), ensure_ascii=False)]
+    return ["run", list(pieces)]
+
+
+def do_request(operation: str, *operands: object) -> list[object]:
+    """For operands that JSON holds as they are."""
+    return ["do", operation, operands, {}, {}]
 
 
 def file_name(count: int, cell: int) -> str:
@@ -48,6 +67,16 @@ def file_name(count: int, cell: int) -> str:
     return f"<ipython-input-{count}-cell{cell}>"
 
 
+def is_test_file(name: str) -> bool:
+    return bool(re.fullmatch(r"<ipython-input-\d+-cell\d{6}>", name))
+
+
 def places_in(stack: str) -> list[tuple[int, int]]:
     """The cell and line of each of the notebook's frames."""
     return [(int(cell), int(line)) for cell, line in _PLACE.findall(stack)]
+
+
+def dotted_name(thing: object) -> str:
+    """Of a class or a function; otherwise ""."""
+    module, name = getattr(thing, "__module__", None), getattr(thing, "__qualname__", None)
+    return f"{module}.{name}" if isinstance(module, str) and isinstance(name, str) else ""

@@ -27,7 +27,7 @@ def prove_confinement(sandbox: Sandbox) -> None:
     process = sandbox.start({}, "", Limits())
 
     def error_of(code: str) -> str:
-        kind, payload, _ = process.ask(run_request([Piece(1, f"if True: {code}", [(0, [])])]), 10)
+        kind, payload, *_ = process.ask(run_request([Piece(1, f"if True: {code}", [(0, [])])]), 10)
         return str(payload[0]) if kind == "raised" else ""
 
     try:

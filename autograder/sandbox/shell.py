@@ -5,7 +5,6 @@ import asyncio
 import builtins
 import contextlib
 import contextvars
-import io
 import itertools
 import os
 import re
@@ -24,7 +23,8 @@ from IPython.utils.text import SList
 from traitlets.config import Config
 
 from . import incidents
-from .protocol import Piece, file_name
+from .protocol import TEST_CELLS, Piece, file_name
+from .streams import Stream
 
 Report = Callable[[BaseException | None], None]
 
@@ -36,24 +36,6 @@ _LOOKS_AROUND = re.compile(
     r"\s*(pip3?|conda|mamba|uv|python3? (-m pip|-V|--version)|ls|dir|pwd|cat|head|tail|wc|echo|date|which|"
     r"nvidia-smi|jupyter)\b[^>;&]*"
 )
-
-
-class _Discard(io.TextIOBase):
-    encoding = "UTF-8"
-
-    def __init__(self) -> None:
-        self.buffer = open(os.devnull, "wb")  # noqa: SIM115
-
-    def write(self, text: str) -> int:
-        if not isinstance(text, str):  # libraries tell text streams from binary ones by this
-            raise TypeError(f"write() argument must be str, not {type(text)}")
-        return len(text)
-
-    def writable(self) -> bool:
-        return True
-
-    def fileno(self) -> int:
-        return self.buffer.fileno()
 
 
 class _Compiler(CachingCompiler):
@@ -78,11 +60,12 @@ class _History(DisplayHook):
 
 
 class Shell(InteractiveShell):
-    """An error costs one statement here, where in Jupyter it costs the rest of the cell."""
+    """Unless a piece `halts`, an error costs one statement, and not the rest of the cell."""
 
     kernel = SimpleNamespace(get_parent=dict)
     context: contextvars.Context  # decimal's precision and numpy's settings live here, from cell to cell
     compile: _Compiler
+    streams: tuple[Stream, Stream]  # standard output and error
     _transforms: list[object]  # of the input, before any notebook has added its own
     _piece: Piece | None = None  # set until its statements begin
     _error: BaseException | None = None  # the running statement's first
@@ -101,7 +84,8 @@ class Shell(InteractiveShell):
         shell._transforms = shell._all_transforms()
         shell._rehearse()
         shell.builtin_trap.__enter__()  # a check's calls come between cells, and may use display()
-        vars(sys).update({name: _Discard() for name in ("stdout", "stderr", "__stdout__", "__stderr__")})
+        shell.streams = sys.stdout, sys.stderr = Stream(), Stream()
+        vars(sys).update(__stdout__=Stream(), __stderr__=Stream())
         return shell
 
     def _stand_in_for_a_person(self) -> None:
@@ -163,7 +147,7 @@ class Shell(InteractiveShell):
     def run_pieces(self, pieces: list[Piece], report: Report) -> None:
         """Call `report` as each statement ends, with its error if it had one."""
         # A kernel runs every cell inside its event loop, which only code that mentions one can notice.
-        if any(re.search("async|await", piece.source) for piece in pieces):
+        if not self._loop and any(re.search("async|await", piece.source) for piece in pieces):
             self._loop = asyncio.new_event_loop()
             asyncio.set_event_loop(self._loop)
         self._report = report
@@ -179,7 +163,8 @@ class Shell(InteractiveShell):
         self.compile.cell = piece.cell
         try:
             code = piece.code
-            if code is None or (not piece.wrapper and self._all_transforms() != self._transforms):
+            rewrites = not piece.wrapper and piece.cell < TEST_CELLS
+            if code is None or (rewrites and self._all_transforms() != self._transforms):
                 code = self.transform_cell(piece.source)
             running = self.run_cell_async(piece.source, piece.numbered, transformed_cell=code)
             if self._loop:
@@ -194,11 +179,22 @@ class Shell(InteractiveShell):
         except BaseException as error:
             self._error = self._error or error
         while self._unreported:
-            self._end_statement()
+            self._end_statement(piece)
 
-    def _end_statement(self) -> None:
+    def transform_ast(self, node: ast.Module) -> Any:
+        """A notebook may rewrite its own cells, but not the instructor's tests."""
+        return node if self._piece and self._piece.cell >= TEST_CELLS else super().transform_ast(node)  # type: ignore[no-untyped-call]
+
+    def shown(self, code: str) -> str:
+        """The text that Jupyter would show for an expression."""
+        formatter: Any = self.display_formatter
+        return str(
+            formatter.format(eval(code.strip(), self.user_ns), include=["text/plain"])[0]["text/plain"]
+        )
+
+    def _end_statement(self, piece: Piece) -> None:
         error, self._error = self._error, None
-        self._unreported -= 1
+        self._unreported = 0 if error is not None and piece.halts else self._unreported - 1
         self._report(error)
 
     async def run_ast_nodes(
@@ -214,13 +210,19 @@ class Shell(InteractiveShell):
             return await super().run_ast_nodes(nodelist, cell_name, interactivity, compiler, result)
         with self._wrapped(piece):
             for done, (index, unless_defined) in enumerate(piece.statements):
+                if piece.halts and self._error is not None:
+                    break
                 if done:  # the last one is reported once the cell's hooks have run too
-                    self._end_statement()
+                    self._end_statement(piece)
                 if not any(name in self.user_ns for name in unless_defined):
                     shown = index == piece.length - 1 or interactivity == "all"
                     silent = not shown or not piece.numbered or (piece.wrapper and piece.wrapper[0] == "prun")
                     mode = "none" if silent else interactivity
-                    await super().run_ast_nodes([nodelist[index]], cell_name, mode, compiler)
+                    own = ExecutionResult(
+                        None
+                    )  # holds the error even if the notebook has silenced tracebacks
+                    await super().run_ast_nodes([nodelist[index]], cell_name, mode, compiler, own)
+                    self._error = self._error or own.error_in_exec
         return False
 
     @contextlib.contextmanager

@@ -16,7 +16,7 @@ import sys
 from collections.abc import Callable
 from typing import NoReturn
 
-from . import child, files, incidents, substitutes, syscalls
+from . import child, files, incidents, judging, substitutes, syscalls
 from .shell import Shell
 
 
@@ -49,8 +49,9 @@ def main() -> None:
             match json.loads(received[0]):
                 case ["load", modules]:
                     for module in modules:
-                        with contextlib.suppress(ImportError):
+                        with contextlib.suppress(Exception):  # a notebook's own import will say why
                             importlib.import_module(module)
+                    judging.remember_comparisons()
                     gc.freeze()  # a child's collector then leaves these pages shared
                     reply(None)
                 case ["branch"]:  # a copy of this interpreter, which answers on another socket

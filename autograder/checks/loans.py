@@ -1,0 +1,145 @@
+"""What one check has handed to student code: functions to call back, and arguments that it may change."""
+
+import contextlib
+import inspect
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..errors import GraderFault
+from ..sandbox import wire
+from ..sandbox.mutable import can_change, is_generator, overwrite
+from ..sandbox.protocol import dotted_name
+from .conform import conform
+from .handles import Handle, Link, about, link_of, loaded
+from .stand_ins import StandIns
+from .trace import Failed, trace
+from .watching import is_watched
+
+_BASES: tuple[Any, ...] = (str, int, float, list, tuple, dict)
+
+
+@dataclass
+class _Loan:
+    value: Any
+    sent: object  # its content as the student's process last knew it
+    stale: bool = False  # that process has changed it, and the change was not brought back
+
+
+class Loans:
+    def __init__(self, link: Link, stand_ins: StandIns, callbacks: list[Callable[..., Any]]) -> None:
+        """`callbacks` outlives the check, as the objects that hold one may."""
+        self._link, self._stand_ins, self._callbacks = link, stand_ins, callbacks
+        self._loans: dict[int, _Loan] = {}
+        self._count = 0
+        self._numbers: dict[int, int] = {}
+        self._originals: dict[int, tuple[object, object]] = {}
+
+    def encode(self, value: object) -> Any:
+        return wire.encode(value, self._refer)
+
+    def _refer(self, thing: Any) -> Any:
+        if isinstance(thing, Handle):
+            if link_of(thing) is not self._link:
+                raise GraderFault("a check kept an object from a process that has ended")
+            return {"object": about(thing).number}
+        if isinstance(thing, type) and thing in self._stand_ins.numbers:
+            return {"object": self._stand_ins.numbers[thing]}
+        name = dotted_name(thing)
+        if isinstance(thing, type) and name.startswith(("builtins.", "numpy.")) and loaded(name) is thing:
+            return {"named": name}
+        if isinstance(thing, Iterator):
+            return {"iterator": self._callback(thing, thing.__next__)}
+        if callable(thing):
+            return {"callback": [self._callback(thing, thing), _name(thing), _parameters(thing)]}
+        for base in _BASES:  # a named tuple, say
+            if isinstance(thing, base):
+                return self.encode(base(thing))
+        if isinstance(thing, np.ndarray) and type(thing) is not np.ndarray:
+            return self.encode(np.asarray(thing))
+        raise TypeError(
+            f"a {type(thing).__name__} is not plain data or a function, and cannot be sent to student code; "
+            "make it there, through a name of the notebook's, as in student.plt.subplots()"
+        )
+
+    def _callback(self, thing: object, function: Callable[..., Any]) -> int:
+        if id(thing) not in self._numbers:
+            self._numbers[id(thing)] = len(self._callbacks)
+            self._callbacks.append(function)
+        return self._numbers[id(thing)]
+
+    def lend(self, values: Sequence[object], encoded: Sequence[object]) -> dict[str, Any]:
+        """The options of a request with these operands."""
+        options: dict[str, Any] = {"loans": self._count, "first": not self._count, "refresh": []}
+        for number, loan in self._loans.items():
+            if json.dumps(content := self.encode(loan.value)) != json.dumps(loan.sent):
+                options["refresh"].append([number, content])
+                loan.sent = content
+        for number, (value, content) in enumerate(zip(values, encoded, strict=True), self._count):
+            if not isinstance(value, Handle) and can_change(value):
+                self._loans[number] = _Loan(value, content)
+        self._count += len(values)
+        return options
+
+    def settle(self, effects: dict[str, Any], decode: Callable[[object], Any], nested: bool) -> Any:
+        """Bring changes back. Returns the argument that the student's code returned, if it did, or None."""
+        for change in _list(effects.get("changed")):
+            match change:
+                case [int(number), content] if loan := self._loans.get(number):
+                    self._take(loan, content, decode)
+        same = self._loans.get(effects["same"]) if isinstance(effects.get("same"), int) else None
+        if not nested:
+            kept = _list(effects.get("kept"))[:100]
+            self._loans = {number: loan for number, loan in self._loans.items() if number in kept}
+        return same.value if same and not same.stale else None
+
+    def _take(self, loan: _Loan, content: object, decode: Callable[[object], Any]) -> None:
+        """A check that goes on to compute what it expects from an argument must find it as it was.
+
+        Otherwise an answer could make itself right. So a change comes back only to a check that looks for it.
+        """
+        value = loan.value
+        if not (is_generator(value) or trace.get().precedent.changes or is_watched(value)):
+            loan.stale = True
+            return
+        if content is None:
+            raise Failed("too_large")
+        new = conform(decode(content), value)
+        self._originals.setdefault(id(value), (value, _copy(value)))
+        if overwrite(value, new) is not value and not isinstance(value, tuple):
+            raise Failed("changed_argument")
+        loan.sent = self.encode(value)
+
+    def close(self) -> None:
+        """Undo every change, since a fixture's values serve the next student too."""
+        for value, original in reversed(self._originals.values()):
+            overwrite(value, original)
+
+
+def _copy(value: object) -> object:
+    """Of the values in it, around the same objects."""
+    objects: list[object] = []
+
+    def refer(thing: object) -> object:
+        objects.append(thing)
+        return {"object": len(objects) - 1}
+
+    data = wire.encode(value, refer)
+    return wire.Decoder(lambda reference: objects[reference["object"]]).decode(data)
+
+
+def _list(data: object) -> list[Any]:
+    return data if isinstance(data, list) else []
+
+
+def _name(function: object) -> str:
+    return str(getattr(function, "__name__", "function"))
+
+
+def _parameters(function: Callable[..., Any]) -> list[tuple[str, int]] | None:
+    with contextlib.suppress(TypeError, ValueError):
+        return [(p.name, int(p.kind)) for p in inspect.signature(function).parameters.values()]
+    return None

@@ -1,0 +1,281 @@
+"""Grades one notebook of an assignment: its test cells, its hidden checks and its manual cells."""
+
+import contextlib
+import hashlib
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from ..checks.execution import Execution, Work
+from ..checks.runner import Checks
+from ..checks.secrecy import Input
+from ..checks.session import Session
+from ..checks.trace import Outcome
+from ..course.assignment import Assignment
+from ..course.examples import Example
+from ..course.results import Mark, TestCell
+from ..course.rubric import Item, build_rubric
+from ..errors import GraderFault
+from ..messages import Message, printable
+from ..notebook.cells import Cell, Unreadable
+from ..notebook.plan import Plan, Planner
+from ..sandbox.launcher import Sandbox
+from ..storage import Files
+from ..testcells.autotests import instantiate
+from ..testcells.marking import Marking
+from ..testcells.running import Place
+from ..testcells.suite import Suite
+from .blame import explain
+from .choose import Chosen
+from .review import Reviewer
+from .unread import Unread
+
+Outcomes = dict[str, Outcome]  # by grade_id
+
+
+class PartGrader:
+    def __init__(
+        self, assignment: Assignment, checks: Checks, own: Sequence[Item], sandbox: Sandbox | None
+    ) -> None:
+        """`own` are the hidden checks that look at this notebook."""
+        self.assignment, self._checks, self._sandbox = assignment, checks, sandbox
+        self.rubric = build_rubric(assignment, own)
+        self.reviewer = Reviewer(assignment, self.rubric)
+        self._items = [item for item in self.rubric if not item.manual]
+        self._ids = [item.id for item in own]
+        self._hinted = [e for e in assignment.examples if e.hint and e.binds & assignment.model_names]
+        self._mistakes: dict[str, Outcomes] = {}
+
+    def grade(self, chosen: Chosen, files: Files, measuring: bool) -> tuple[list[Mark], list[Message]]:
+        """The marks, and notes for the student. `files` are those that belong with this notebook."""
+        folder = chosen.path[: chosen.path.rfind("/") + 1]
+        released = {folder + path: data for path, data in self.assignment.data_files.items()}
+        place = self._place(chosen.path, {**files, **released})
+        outcomes, plan = self._outcomes(place, chosen.cells, measuring)
+        marks = self._marks(outcomes, place.files)
+        if any(mark.failed for mark in marks):
+            own = {path: data for path, data in files.items() if path not in (chosen.path, *released)}
+            unread = Unread(plan, own, self.reviewer.given, self.to_write)
+            marks = _with_doubts(
+                marks, chosen, unread, self._gains_from_edits(marks, chosen, files, released)
+            )
+        notes = [*(Message("revived", {"cell": cell}) for cell in plan.revived), *chosen.notes]
+        if marks and all(mark.unwritten and not mark.hold for mark in marks):
+            notes.append(Message("untouched", {"file": printable(chosen.path)}))
+        return marks + [
+            self.reviewer.mark_manual(item, chosen.cells) for item in self.rubric if item.manual
+        ], notes
+
+    def grade_example(self, example: Example, measuring: bool) -> list[Mark]:
+        with self._as_the_instructors():
+            return self._marks(self._outcomes(self._own_place, self._solved(example), measuring)[0], ())
+
+    @cached_property
+    def to_write(self) -> frozenset[str]:
+        """The answers that students write."""
+        tested = (
+            name for cell in self.assignment.test_cells for name in self.assignment.answers_behind(cell)
+        )
+        return (self._answers & self.assignment.model_names).union(tested)
+
+    def describe_tests(self) -> dict[str, TestCell]:
+        tests, prefix = self._suite.tests if self.assignment.test_cells else {}, self.assignment.prefix
+        return {
+            prefix + name: TestCell(test.cell.source, self._suite.trust(name)) for name, test in tests.items()
+        }
+
+    def _outcomes(self, place: Place, cells: Sequence[Cell], measuring: bool) -> tuple[Outcomes, Plan]:
+        """Each kind of test has a process of its own, since test cells may leave anything behind."""
+        outcomes = (
+            Marking(self.assignment, self._suite, place, cells).outcomes()
+            if self.assignment.test_cells
+            else {}
+        )
+        if not self._ids:
+            return outcomes, Plan.of(cells)
+        with self._session(place, cells, self._planner) as session:
+            checked = self._checks.run(session, self._ids, measuring)
+            plan = session.execution.plan
+            self._fill_in_withheld_text(session, checked)
+        return outcomes | checked, plan
+
+    def _gains_from_edits(
+        self, marks: Sequence[Mark], chosen: Chosen, files: Files, released: Files
+    ) -> dict[str, Message]:
+        """The failed checks that do better with the student's own copies of the released files."""
+        edited = [path for path, data in released.items() if files.get(path, data) != data]
+        if not edited:
+            return {}
+        outcomes, _ = self._outcomes(self._place(chosen.path, {**released, **files}), chosen.cells, False)
+        hold = Message(
+            "held_replaced", {"what": printable(", ".join(PurePosixPath(p).name for p in edited), 100)}
+        )
+        theirs = (outcomes[item.grade_id] for item in self._items)
+        return {
+            m.id: hold
+            for m, o in zip(marks, theirs, strict=True)
+            if not o.failure or o.credit > (m.score or 0)
+        }
+
+    # The model answer. Nobody is graded by tests that it fails.
+
+    @cached_property
+    def _suite(self) -> Suite:
+        assignment = self.assignment
+        with self._as_the_instructors():
+            suite = Suite(
+                instantiate(assignment.versions[assignment.language], assignment.autotests, self._own_place)
+            )
+            outcomes = Marking(assignment, suite, self._own_place, self._solved(), learning=True).outcomes()
+        for name, outcome in outcomes.items():
+            if outcome.failure and suite.tests[name].points:
+                message, hold = explain(outcome, ())
+                line = outcome.failure.message.details.get("test_line")
+                where = assignment.where(suite.tests[name].cell) + (f", line {line}" if line else "")
+                cause = f" The notebook {hold.text('en')}." if hold else ""
+                why = message.text("en", advice=False)
+                raise GraderFault(f"the model answer fails the test cell {name} ({where}): {why}{cause}")
+        return suite
+
+    @cached_property
+    def _model(self) -> tuple[Outcomes, set[Input]]:
+        if not self._ids:
+            return {}, set()
+        # This run is what shows which names the checks ask for, so its own plan has to allow for any.
+        planner = self._planner_for(self.assignment.model_names)
+        with self._as_the_instructors(), self._session(self._own_place, self._solved(), planner) as session:
+            return self._checks.learn(session, self._ids), session.secrecy.inputs
+
+    @cached_property
+    def _answers(self) -> frozenset[str]:
+        """The names that the checks ask for."""
+        for name, outcome in self._model[0].items():
+            if outcome.failure:
+                why = outcome.failure.message.text("en", advice=False)
+                raise GraderFault(f"the model answer fails the check {name}: {why}")
+        return frozenset(name for outcome in self._model[0].values() for name in outcome.names)
+
+    def _solved(self, *examples: Example) -> list[Cell]:
+        """The master, with the examples in place of its own answers."""
+        solved = self.assignment.solved_with(*examples)
+        master = (cell for cell in self.assignment.versions["en"] if cell.kind == "code")
+        return [replace(cell, source=solved.get(cell.grade_id, cell.source)) for cell in master]
+
+    @property
+    def _own_place(self) -> Place:
+        return self._place(f"{self.assignment.notebook}.ipynb", self.assignment.data_files)
+
+    @contextlib.contextmanager
+    def _as_the_instructors(self) -> Iterator[None]:
+        try:
+            yield
+        except Unreadable as unreadable:
+            raise GraderFault(str(unreadable)) from None
+
+    # Hidden checks
+
+    def _place(self, path: str, files: Files) -> Place:
+        assert self._sandbox, "a worker without a sandbox only describes assignments"
+        return Place(self._sandbox, self.assignment.limits, path, files)
+
+    @cached_property
+    def _planner(self) -> Planner:
+        return self._planner_for(self._answers)
+
+    def _planner_for(self, answers: frozenset[str]) -> Planner:
+        return Planner(self.assignment.versions.values(), self.assignment.model, answers)
+
+    @contextlib.contextmanager
+    def _session(self, place: Place, cells: Sequence[Cell], planner: Planner) -> Iterator[Session]:
+        # Hidden checks see the answers as they were before any test cell could change them.
+        graded = {cell.grade_id for cell in self.assignment.test_cells}
+        cells = [cell for cell in cells if not (cell.grade_id in graded and self.reviewer.is_test(cell))]
+        work = Work(place.path, place.files, planner.plan(cells, self.assignment.modules(place.files)))
+        with contextlib.closing(Execution(place.sandbox, self.assignment, planner, work)) as execution:
+            yield Session(execution, self.assignment.functions, place.limits.call_seconds)
+
+    def _fill_in_withheld_text(self, session: Session, outcomes: Outcomes) -> None:
+        """Where the same error comes on other inputs, its text is safe to show."""
+        withheld = {name: o.failure for name, o in outcomes.items() if o.failure and o.failure.withheld}
+        if not withheld:
+            return
+        session.rehearse(self._model[1] | session.secrecy.inputs)
+        with contextlib.suppress(GraderFault, Unreadable):  # the grade does not depend on this run
+            for name, again in self._checks.with_other_inputs().run(session, withheld).items():
+                first, second = withheld[name].message, again.failure and again.failure.message
+                where = ("name", "cell", "line")
+                if (
+                    second
+                    and second.kind == first.kind
+                    and all(first.details.get(k) == second.details.get(k) for k in where)
+                ):
+                    withheld[name].message = second
+
+    # Marks
+
+    def _marks(self, outcomes: Outcomes, files: Collection[str]) -> list[Mark]:
+        return [self._mark(item, outcomes, files) for item in self._items]
+
+    def _mark(self, item: Item, outcomes: Outcomes, files: Collection[str]) -> Mark:
+        outcome = outcomes[item.grade_id]
+        mark = Mark(
+            item.id,
+            item.points,
+            Message("passed"),
+            margin=outcome.margin,
+            gauge=outcome.gauge,
+            names=outcome.names,
+        )
+        if not outcome.failure:
+            return mark
+        message, hold = explain(outcome, files)
+        mark = replace(
+            mark,
+            score=outcome.credit,
+            message=message,
+            hold=hold if item.points or not item.in_cell else None,
+        )
+        seen = outcome.failure.seen
+        if not seen or message.details.get("earlier"):  # what a failed loop left behind is no known mistake
+            return mark
+        for example in self._hinted:
+            if self._looks_at(example, outcome):
+                failed = {name: o.failure for name, o in self._mistake(example).items() if o.failure}
+                known = failed[item.grade_id].seen if item.grade_id in failed else None
+                # A student who passes a check that the mistake fails has not made that mistake.
+                if known and seen.resembles(known) and all(outcomes[name].failure for name in failed):
+                    return replace(mark, mistake=example.title, hint=example.hint)
+        return replace(mark, signature=hashlib.sha256(seen.rounded().encode()).hexdigest()[:12])
+
+    def _looks_at(self, example: Example, outcome: Outcome) -> bool:
+        """Whether a check asks for what the example replaces, itself or through the set-up's functions."""
+        if example.binds & {*outcome.names}:
+            return True
+        given = {*outcome.names} - self.assignment.model_names
+        return bool(given) and not given.isdisjoint(self.assignment.built_on(example.binds))
+
+    def _mistake(self, example: Example) -> Outcomes:
+        """How a declared mistake fails the checks that look at it; run once, when first needed."""
+        if example.name not in self._mistakes:
+            place, cells, found = self._own_place, self._solved(example), {}
+            with self._as_the_instructors():
+                if self.assignment.test_cells:
+                    found = Marking(self.assignment, self._suite, place, cells).outcomes()
+                if relevant := [name for name, o in self._model[0].items() if self._looks_at(example, o)]:
+                    with self._session(place, cells, self._planner) as session:
+                        found |= self._checks.run(session, relevant)
+            self._mistakes[example.name] = found
+        return self._mistakes[example.name]
+
+
+def _with_doubts(
+    marks: Sequence[Mark], chosen: Chosen, unread: Unread, gains: dict[str, Message]
+) -> list[Mark]:
+    """Hold the lost points that depend on which files we chose to run."""
+
+    def doubt(mark: Mark) -> Message | None:
+        unseen = mark.hold or gains.get(mark.id) or unread.hold(mark.names, mark.unwritten)
+        return unseen or (Message("held_foreign") if chosen.foreign and mark.unwritten else None)
+
+    return [replace(mark, hold=doubt(mark)) if mark.failed else mark for mark in marks]

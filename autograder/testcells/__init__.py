@@ -1,0 +1,1 @@
+"""nbgrader's test cells: they run in the student's process, and the grader decides their assertions."""
