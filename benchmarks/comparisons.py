@@ -8,6 +8,7 @@ import tempfile
 import time
 import warnings
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 from unittest import mock
 
@@ -32,13 +33,17 @@ class _Recorder:
     """Stands in for a student, and answers each request with the code that would make it."""
 
     def __init__(self, assignment: Assignment) -> None:
-        self.functions = assignment.functions
+        self._functions = assignment.functions
+        self.execution = SimpleNamespace(traced=lambda outcome: outcome)
 
-    def get(self, name: str) -> str:
-        return name
+    def get(self, name: str) -> object:
+        def call(*arguments: object, **keywords: object) -> str:
+            return f"{name}({', '.join(map(_literal, arguments))})"
 
-    def call(self, name: str, arguments: tuple[object, ...], keywords: object) -> str:
-        return f"{name}({', '.join(map(_literal, arguments))})"
+        return call if name in self._functions else name
+
+    def end_check(self) -> None:
+        pass
 
 
 def record(assignment: Assignment) -> Comparisons:

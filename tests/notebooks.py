@@ -8,8 +8,10 @@ import zipfile
 from functools import cache
 from pathlib import Path
 
+from autograder.course.assignment import Assignment
 from autograder.course.folder import Course
-from autograder.notebook.cells import cell_json
+from autograder.course.settings import Limits
+from autograder.notebook.cells import cell_json, notebook_json
 from autograder.simulation import fill_in
 
 ROOT = Path(__file__).parents[1]
@@ -52,6 +54,31 @@ def changed(content, change):
 
 def role(cell, name):
     return cell["metadata"].get("nbgrader", {}).get(name)
+
+
+def answer(source, grade_id="answer"):
+    return cell_json("code", textwrap.dedent(source).strip(), grade_id, solution=True)
+
+
+def graded_cell(source, grade_id, points=1):
+    return cell_json(
+        "code", textwrap.dedent(source).strip(), grade_id, grade=True, locked=True, points=points
+    )
+
+
+def notebook(*cells):
+    return json.dumps(notebook_json(code(cell) if isinstance(cell, str) else cell for cell in cells)).encode()
+
+
+def made_up(cells, checks="", examples="", **limits):
+    """An assignment called a, with generous limits unless they are given."""
+    files = {
+        "a.ipynb": notebook(*cells),
+        "hidden/test_a.py": checks.encode(),
+        "hidden/examples.py": examples.encode(),
+    }
+    files = {f"solutions/a/{name}": data for name, data in files.items() if data}
+    return Assignment("a", files, 7, Limits(**limits), "en")
 
 
 def zipped(files):

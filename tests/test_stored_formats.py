@@ -55,7 +55,7 @@ def test_format_1(tmp_path):
     assert desk.totals("demo") == expected
 
 
-@pytest.mark.parametrize("name", ["format-1-manual-work", "format-2"])
+@pytest.mark.parametrize("name", ["format-1-manual-work", "format-2", "format-3"])
 def test_manual_work_and_earlier_attempts(tmp_path, name):
     desk, expected = unpack(name, tmp_path)
     assert as_stored(desk) == expected

@@ -1,5 +1,6 @@
 """Rules on how an answer is reached: which functions it may call, and how long it may take."""
 
+import builtins
 import math
 import pkgutil
 from collections.abc import Iterator
@@ -25,8 +26,11 @@ def forbid(*functions: object) -> Iterator[None]:
 
 def _findable_name(function: object) -> str:
     if isinstance(function, str):
-        name = function if "." in function else f"builtins.{function}"
-        pkgutil.resolve_name(name := "numpy." + name[3:] if name.startswith("np.") else name)
+        first, dot, rest = function.partition(".")
+        name = (
+            {"np": "numpy"}.get(first, f"builtins.{first}" if first in vars(builtins) else first) + dot + rest
+        )
+        pkgutil.resolve_name(name)
         return name
     own = getattr(function, "__qualname__", None) or getattr(function, "__name__", "")
     owner = getattr(function, "__objclass__", function)

@@ -9,6 +9,7 @@ from typing import Any
 from ..errors import GraderFault
 from ..messages import Message
 from ..sandbox import wire
+from ..sandbox.protocol import do_request
 from .conform import as_expected
 from .execution import Execution
 from .handles import Handle, Origin, about, reached_by
@@ -49,9 +50,15 @@ class Session:
         return value
 
     def set(self, name: str, value: object) -> None:
+        """Until `restore`, or the end of the check."""
         link = self._linked()
         link.functions.pop(name, None)
+        link.replaced.add(name)
         link.do("set", Origin(name, name), name, value)
+
+    def restore(self, name: str) -> None:
+        if self._link and name in self._link.replaced:
+            self._link.restore(name)
 
     def end_check(self) -> None:
         if self._link:
@@ -83,6 +90,7 @@ class _Link:
         self._execution, self._process, self._secrecy = execution, execution.process, secrecy
         self._model_functions, self._call_seconds = model_functions, call_seconds
         self.functions: dict[str, Handle] = {}
+        self.replaced: set[str] = set()
         self._stand_ins = StandIns(self)
         self._callbacks: list[Callable[..., Any]] = []
         self._loans = Loans(self, self._stand_ins, self._callbacks)
@@ -90,7 +98,15 @@ class _Link:
         self._depth = self._requests = self._decoding = 0
         self._overtime = 0.0
 
+    def restore(self, name: str) -> None:
+        self.replaced.remove(name)
+        self.functions.pop(name, None)
+        if self._execution.process is self._process:
+            self._execution.ask(do_request("restore", name), self._call_seconds)
+
     def end_check(self) -> None:
+        for name in sorted(self.replaced):
+            self.restore(name)
         self._loans.close()
         self._loans = Loans(self, self._stand_ins, self._callbacks)
         self._requests, self._overtime, self._thrown = 0, 0.0, None

@@ -20,6 +20,10 @@ class Student:
     def __setattr__(self, name: str, value: object) -> None:
         vars(self)["__session__"].set(name, value)
 
+    def __delattr__(self, name: str) -> None:
+        """As `monkeypatch` does, to undo an assignment."""
+        vars(self)["__session__"].restore(name)
+
 
 class Printed(NamedTuple):
     out: str

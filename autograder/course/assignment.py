@@ -16,7 +16,7 @@ from .settings import Limits
 
 HEADER, FOOTER, AUTOTESTS = "solutions/header.ipynb", "solutions/footer.ipynb", "autotests.yml"
 SHARED = (HEADER, FOOTER, AUTOTESTS)  # the course's files that belong to every assignment
-_FOR_GRADING = re.compile("BEGIN HIDDEN TESTS|AUTOTEST")
+_FOR_GRADING = re.compile("BEGIN HIDDEN TEST|AUTOTEST")
 _MARKER = re.compile(r"^.*(BEGIN|END) SOLUTION.*\n?", re.MULTILINE)
 
 

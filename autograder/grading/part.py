@@ -61,7 +61,9 @@ class PartGrader:
                 marks, chosen, unread, self._gains_from_edits(marks, chosen, files, released)
             )
         notes = [*(Message("revived", {"cell": cell}) for cell in plan.revived), *chosen.notes]
-        if marks and all(mark.unwritten and not mark.hold for mark in marks):
+        # A test cell can fail for want of one answer although others are written.
+        begun = self.assignment.test_cells and self.reviewer.has_answers(chosen.cells)
+        if marks and all(mark.unwritten and not mark.hold for mark in marks) and not begun:
             notes.append(Message("untouched", {"file": printable(chosen.path)}))
         return marks + [
             self.reviewer.mark_manual(item, chosen.cells) for item in self.rubric if item.manual

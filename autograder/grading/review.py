@@ -54,6 +54,11 @@ class Reviewer:
         """Whether it is the header's cell, with a name filled in."""
         return any(_STRING.sub("", cell.source) == _STRING.sub("", source) for source in self._frame)
 
+    def has_answers(self, cells: Sequence[Cell]) -> bool:
+        return any(
+            self._is_own(cell) and not (self._is_blank(cell) or self._only_signs(cell)) for cell in cells
+        )
+
     def work(self, cells: Sequence[Cell]) -> list[OwnCell]:
         return [
             OwnCell(c.number, c.source[:_MAX_SHOWN], self._assignment.only) for c in cells if self._is_own(c)

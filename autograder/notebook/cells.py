@@ -69,12 +69,15 @@ def points_of(cell: Cell) -> float:
 
 
 def hidden_lines(source: str) -> frozenset[int]:
-    """The numbers of the lines that students are not given, markers included."""
+    """The numbers of the lines that students are not given, markers included.
+
+    nbgrader releases what follows a marker that lacks its last S, which nobody means it to.
+    """
     found, inside = set(), False
     for number, line in enumerate(source.split("\n"), 1):
-        if inside := inside or "BEGIN HIDDEN TESTS" in line:
+        if inside := inside or "BEGIN HIDDEN TEST" in line:
             found.add(number)
-        inside = inside and "END HIDDEN TESTS" not in line
+        inside = inside and "END HIDDEN TEST" not in line
     return frozenset(found)
 
 

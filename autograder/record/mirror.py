@@ -63,7 +63,8 @@ def copies(db: Database, name: str) -> dict[str, tuple[str, str]]:
     """By student, the ids of their submitted assignment and of its first notebook, which bears a penalty."""
     query = (
         f"SELECT student_id, handed.id, copy.id FROM {COPIES} "
-        "JOIN notebook ON notebook.id = copy.notebook_id WHERE assignment.name = ? ORDER BY notebook.name DESC"
+        "JOIN notebook ON notebook.id = copy.notebook_id "
+        "WHERE assignment.name = ? ORDER BY notebook.name DESC"
     )
     return {student: (handed, copy) for student, handed, copy in db.execute(query, [name])}
 

@@ -48,6 +48,7 @@ class _Server:
         self._turn = threading.RLock()  # the student's threads may all have the same callback
         self._objects = Objects(self._ask)
         self._loans = Loans(self._objects)
+        self._replaced: dict[str, object] = {}  # the notebook's own values of the names that a check has set
         signal.signal(signal.SIGINT, self._interrupt)
 
     def serve(self) -> None:
@@ -110,7 +111,10 @@ class _Server:
             case "get", [name]:
                 return "value", self._objects.encode(namespace[name])
             case "set", [name, value]:
+                self._replaced.setdefault(name, namespace.get(name, ...))
                 return "value", namespace.update({name: value})
+            case "restore", [name]:
+                return "value", namespace.update({name: self._replaced.pop(name, ...)})
             case "flatten", [thing]:
                 return "value", encode_flattened(thing, self._objects.refer)
             case "judging", []:
