@@ -109,14 +109,16 @@ def assert_equal(got: object, expected: object) -> None:
 
 
 def _equal(got: object, expected: object) -> bool:
-    """A fraction also equals the float nearest to it."""
+    """A fraction also equals the float nearest to it, and a missing value one of its kind."""
     if type(got) is Fraction and isinstance(expected, float):
         return abs(got) < 1e308 and float(got) == expected
     if isinstance(got, list) and isinstance(expected, list):
         return len(got) == len(expected) and all(map(_equal, got, expected))
     if isinstance(got, dict) and isinstance(expected, dict):
         return got.keys() == expected.keys() and all(_equal(got[key], expected[key]) for key in got)
-    return got == expected
+    if type(got) is float and isinstance(expected, float) and math.isnan(got):
+        return math.isnan(expected)
+    return got is expected or (isinstance(equal := got == expected, bool | np.bool_) and bool(equal))
 
 
 def _listed(value: object) -> object:

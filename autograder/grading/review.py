@@ -32,6 +32,7 @@ class Reviewer:
         self.given = {visible(cell.source) for cell in every if not is_answer(cell)}
         self._tests = {cell.grade_id: cell for cell in assignment.test_cells}
         self._items = {item.grade_id: item for item in rubric}
+        self._body = self.given - {cell.source for cell in assignment.frame} - {""}
         self._frame = [cell.source for cell in assignment.frame if cell.kind == "code"]
         self._text = {cell.source for cell in every if cell.kind == "markdown"} & self.given
         self._prompts = _PLACEHOLDERS.union(*(_prompt(cell.source) for cell in every if is_answer(cell)))
@@ -65,13 +66,18 @@ class Reviewer:
         ]
 
     def mark_manual(self, item: Item, cells: Sequence[Cell]) -> Mark:
-        """Zero only if no answer can be hiding anywhere in the notebook; otherwise a person decides."""
+        """Zero only if no answer can be hiding anywhere below its question; otherwise a person decides."""
         [slot] = [cell for cell in self._slots if cell.grade_id == item.grade_id]
-        others = {cell.grade_id for cell in self._slots} - {item.grade_id}
-        places = [
-            c for c in cells if self._is_own(c) and c.grade_id not in others and not self._only_signs(c)
-        ]
-        blank = all(map(self._is_blank, places))
+        others = {cell.grade_id: cell for cell in self._slots if cell is not slot}
+        start = min((n for n, cell in enumerate(cells) if cell.grade_id == item.grade_id), default=0)
+        above = [n for n, cell in enumerate(cells[:start]) if cell.grade_id in others]
+        first = next((n for n, cell in enumerate(cells[:start]) if cell.source in self._body), 0)
+        blank, in_task = True, False
+        for position, cell in enumerate(cells):
+            if cell.grade_id in others:  # what follows a later task answers that task
+                in_task = position > start and not is_answer(others[cell.grade_id])
+            elif position >= max(above, default=first) and not in_task and self._is_own(cell):
+                blank &= self._is_blank(cell)
         if blank and is_answer(slot) and any(cell.grade_id == item.grade_id for cell in cells):
             return Mark(item.id, 0.0, Message("no_response"))
         return Mark(item.id, None, Message("awaiting"))
