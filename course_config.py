@@ -14,7 +14,8 @@ timezone = "UTC"
 
 # Every folder in solutions/ is an assignment. A deadline with one student's extension looks like this:
 #     "problem11": {"due": "2027-03-15 23:59", "extensions": {"20270001": "2027-03-18 23:59"}},
-# It may also have a "late" or "limits" of its own, with only what differs from those below.
+# It may also have a "late" or "limits" of its own, with only what differs from those below,
+# and for the website "closes": "2027-03-20", "withhold": True, or its own "verdicts_per_day".
 assignments = {
     "problem03": {"due": None},
     "problem04": {"due": None},
@@ -30,3 +31,9 @@ limits = {"call_seconds": 10, "cell_seconds": 30, "wait_seconds": 20, "memory_mb
 
 # nbgrader's exchange: a folder in this course, or an absolute path that students can reach.
 exchange = "exchange"
+
+# The public address of `spingrade serve`, such as "https://grades.example.edu". Links begin with it.
+url = ""
+
+# How many uploads of one assignment get their verdict at once, each day. Later ones still count.
+verdicts_per_day = 10

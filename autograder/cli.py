@@ -22,6 +22,12 @@ def _positive(kind: Callable[[str], Number]) -> Callable[[str], Number]:
     return positive_number
 
 
+def _port(text: str) -> int:
+    if not text.isdecimal() or int(text) > 65535:
+        raise argparse.ArgumentTypeError("a port is a number from 0 to 65535")
+    return int(text)
+
+
 class _Version(argparse.Action):
     """argparse's own wants the version at once, and looking it up would slow every command."""
 
@@ -75,7 +81,28 @@ def _parser() -> argparse.ArgumentParser:
     add = command("verify", "prove the checks against the example answers", many=True, runs=True)
     add("--seeds", type=_positive(int), default=1, metavar="N", help="try N seeds, from the course's own")
 
-    command("release", "verify, write assignments/ and publish to the exchange", many=True, runs=True)
+    add = command(
+        "release",
+        "verify, write assignments/, and hand out in the exchange and on the site",
+        many=True,
+        runs=True,
+    )
+    add("--undo", action="store_true", help="take it out of the exchange and off the site")
+
+    add = command("serve", "run the course's website, where students hand in and see verdicts")
+    add("--port", type=_port, default=8000, metavar="N", help="default: 8000; 0 takes any that is free")
+    add("--host", default="127.0.0.1", metavar="ADDRESS", help="default: 127.0.0.1, for this machine alone")
+    add("--jobs", type=_positive(int), metavar="N", help="cores to grade on (default: all)")
+    add("--scheduler", metavar="ADDRESS", help="grade on the workers of this Dask scheduler")
+
+    add = command("links", "print each student's personal link to the site, as CSV")
+    add("students", nargs="*", metavar="STUDENT", help="default: all")
+    add("--revoke", action="store_true", help="end these students' links and sessions, and print new links")
+    add("-o", "--output", type=Path, metavar="FILE")
+
+    add = command("publish", "let students see their marks by hand, and any withheld verdict, on the site")
+    add("assignments", nargs="+", metavar="ASSIGNMENT")
+    add("--undo", action="store_true", help="hide them again")
 
     add = command("roster", "import a class list, a list of groups or an LMS grade sheet")
     add("file", type=Path, metavar="FILE")
@@ -143,7 +170,7 @@ def _parser() -> argparse.ArgumentParser:
     add("-o", "--output", type=Path, metavar="FILE")
 
     add = command("feedback", "write a page for each submission in feedback/", many=True)
-    add("--publish", action="store_true", help="also put the pages in the exchange, for fetch_feedback")
+    add("--publish", action="store_true", help="also put the pages in the exchange, and publish on the site")
     add("--zip", type=Path, metavar="FILE", help="also pack the pages for the LMS")
 
     add = command("report", "write one page on how the class did", many=True)

@@ -1,5 +1,7 @@
 """One function for each command: call, then print. Each imports what only it needs."""
 
+import shlex
+import shutil
 import sys
 from argparse import Namespace
 from dataclasses import replace
@@ -12,21 +14,22 @@ from .course.submission import Submission
 from .errors import Refusal
 from .grading.batch import Batch
 from .grading.current import load_standings
-from .grading.decisions import accept_held, override_score, settle_lateness
+from .grading.decisions import accept_held, override_score, set_published, settle_lateness
 from .grading.pool import LocalPool, Pool
+from .intake.uploads import with_uploads
 from .outputs import scores as formats
 from .outputs import terminal
 from .outputs.terminal import say
 from .record.database import open_gradebook
 from .record.students import Directory
-from .release import publish
+from .release import publish as releasing
 from .release.handout import build_handout
 from .release.verify import verify as prove
 from .storage import replace_folder, write_file
 
 
 def _course() -> Course:
-    return Course.open(Path.cwd())
+    return with_uploads(Course.open(Path.cwd()))
 
 
 def _pool(course: Course, options: Namespace) -> Pool:
@@ -40,6 +43,7 @@ def _pool(course: Course, options: Namespace) -> Pool:
 
 
 def demo(options: Namespace) -> int:
+    from .live.links import links
     from .outputs.feedback import write_feedback
     from .outputs.report import write_report
     from .simulation import create_demo_course, simulate_class
@@ -57,9 +61,19 @@ def demo(options: Namespace) -> int:
     say(
         "",
         f"Class report:    {course.root / 'report.html'}",
-        f"A feedback page: {(hinted or pages)[-1].path}",
+        f"A feedback page: {(shown := (hinted or pages)[-1]).path}",
+        "",
+        "To open the site as a simulated student, start it, and then open their link in a browser:",
+        f"  cd {shlex.quote(str(course.root))} && {shlex.quote(_own_command())} serve",
+        f"  {links(course, [shown.standing.person.id])[1][3]}",
     )
     return status
+
+
+def _own_command() -> str:
+    """The environment need not be activated."""
+    own = Path(sys.executable).with_name("spingrade")
+    return str(own) if own.exists() and shutil.which("spingrade") != str(own) else "spingrade"
 
 
 def init(options: Namespace) -> None:
@@ -105,6 +119,13 @@ def verify(options: Namespace) -> int:
 
 def release(options: Namespace) -> int:
     course = _course()
+    if options.undo:
+        if not options.assignments:
+            raise Refusal("Name the assignments to take back.")
+        for name in course.names(options.assignments):
+            releasing.unrelease(course, name)
+            say(f"{name} is no longer in the exchange or on the site. What was handed in is kept.")
+        return 0
     with _pool(course, options) as pool:
         return _release(course, pool, options.assignments)
 
@@ -118,9 +139,62 @@ def _release(course: Course, pool: Pool, names: list[str]) -> int:
             say(f"{name} was not released. Any earlier release is unchanged.")
             failed = True
         else:
-            publish.release(course, proof)
+            releasing.release(course, proof)
             say(f"  Released to assignments/{name} and the exchange.")
     return int(failed)
+
+
+def serve(options: Namespace) -> None:
+    from .web.server import serve
+
+    course = _course()
+
+    def make_pool() -> Pool:
+        options.no_sandbox = False
+        return (
+            _pool(course, options)
+            if options.scheduler
+            else LocalPool(course, "confined", options.jobs, spare=1)
+        )
+
+    def ready(address: str) -> None:
+        public = f", for {course.settings.url}" if course.settings.url else ""
+        say(
+            f"Serving {course.settings.course_id} on {address}{public}."
+            f" `spingrade links` prints the students' links."
+        )
+        if options.host not in ("127.0.0.1", "::1", "localhost") and not course.settings.url.startswith(
+            "https:"
+        ):
+            say("Links and work cross the network unencrypted. Put a TLS proxy in front, and set `url`.")
+        sys.stdout.flush()
+
+    serve(course, options.host, options.port, make_pool, ready)
+
+
+def links(options: Namespace) -> None:
+    from .live.links import links
+
+    if options.revoke and not options.students:
+        raise Refusal("Name the students whose links are to be revoked.")
+    course = _course()
+    output = options.output and course.output(options.output)
+    rows = links(course, options.students, options.revoke)
+    if len(rows) == 1:
+        print("There are no students yet. Add them with `spingrade roster`.", file=sys.stderr)
+    if not output:
+        sys.stdout.buffer.write(formats.as_csv(rows).encode(errors="replace"))
+        return
+    write_file(output, formats.as_csv(rows).encode("utf-8-sig", "replace"), private=True)
+    say(f"Wrote {output}. Whoever has a link can act as that student, so keep the file private.")
+
+
+def publish(options: Namespace) -> None:
+    course = _course()
+    names = course.names(options.assignments)
+    set_published(course, names, not options.undo)
+    verb = "hides" if options.undo else "shows"
+    say(f"{', '.join(names)}: the site now {verb} marks by hand, comments and withheld verdicts.")
 
 
 def roster(options: Namespace) -> None:
@@ -272,6 +346,7 @@ def feedback(options: Namespace) -> None:
     if unscored := sum(page.standing.status in ("pending", "grader_error") for page in pages):
         say(f"{unscored} of them say that grading is not finished. `spingrade grade` shows why.")
     if options.publish:
+        set_published(course, course.names(options.assignments), True)
         say(f"Published to the exchange the {feedback.publish(course, pages)} that came through it.")
     if packed:
         left = feedback.write_zip(course, pages, packed)

@@ -27,6 +27,7 @@ from .grading.batch import Batch
 from .grading.current import load_standings
 from .grading.pool import LocalPool
 from .intake.collect import Request, collect
+from .intake.uploads import with_uploads
 from .outputs import feedback, scores, terminal
 from .release.publish import release
 from .release.verify import verify
@@ -83,7 +84,7 @@ def _take_over(converter: Any, step: Step, failure: type[Exception]) -> None:
 
 
 def _course_of(coursedir: Any) -> Course:
-    course = Course.open(Path(coursedir.root))
+    course = with_uploads(Course.open(Path(coursedir.root)))
     if Path(coursedir.db_url.removeprefix("sqlite:///")).resolve() != (course.root / GRADEBOOK).resolve():
         raise Refusal(
             f"A spingrade course keeps its record in {GRADEBOOK}, so leave out --db ({coursedir.db_url})."

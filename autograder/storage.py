@@ -40,14 +40,34 @@ def walk(
                 yield prefix + entry.name, Path(entry.path)
 
 
-def write_file(path: Path, data: bytes) -> None:
+def write_file(path: Path, data: bytes, private: bool = False) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f"._{os.getpid()}_{path.name}"[:200])
     try:
+        if private:
+            draft.touch(0o600)
         draft.write_bytes(data)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def flush(*paths: Path) -> None:
+    """Return once these files, or the entries of these folders, would survive a power cut."""
+    for path in paths:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def private_folder(path: Path) -> Path:
+    """One that only its owner reads, and that git leaves out even in a course older than it."""
+    if not (path / ".gitignore").exists():
+        path.mkdir(mode=0o700, exist_ok=True)
+        (path / ".gitignore").write_text("*\n")
+    return path
 
 
 def write_files(folder: Path, files: Files) -> None:

@@ -21,7 +21,7 @@ import pytest
 
 from ..course.assignment import Assignment
 from ..course.rubric import Item
-from ..errors import GraderFault, Refusal
+from ..errors import GaveWay, GraderFault, Refusal
 from ..language import MARK
 from ..messages import BREAKDOWNS
 from ..notebook.cells import Unreadable
@@ -172,7 +172,7 @@ class Checks:
     def _as_failure(self, name: str, error: BaseException) -> Failed:
         if failed := failure_in(error):
             return failed
-        if isinstance(error, Replanned | Unreadable | GraderFault | Refusal | ConnectionError):
+        if isinstance(error, Replanned | GaveWay | Unreadable | GraderFault | Refusal | ConnectionError):
             raise error
         frames = self._frames(error)
         # An assertion judges the student only if it is the check's own, and follows a look at their work.

@@ -21,7 +21,17 @@ from .settings import Settings, is_plain_name
 CONFIG, GRADEBOOK = "course_config.py", "gradebook.db"
 _OWN = (
     *(CONFIG, GRADEBOOK, "nbgrader_config.py", ".gitignore", ".git", ".locks", "solutions", "source_core"),
-    *("assignments", "submitted", "attempts", "unassigned", "autograded", "backups", "autotests.yml"),
+    *(
+        "assignments",
+        "submitted",
+        "attempts",
+        "unassigned",
+        "autograded",
+        "backups",
+        "autotests.yml",
+        "uploads",
+        "private",
+    ),
 )
 
 
@@ -87,8 +97,12 @@ class Course:
     def exchange(self) -> Path:
         return self.root / Path(self.settings.exchange).expanduser()
 
+    def released(self, assignment: str) -> Path:
+        """Where students fetch it from, if it exists. assignments/ also has what is not released yet."""
+        return self.exchange / self.settings.course_id / "outbound" / assignment
+
     @contextmanager
-    def lock(self, job: str) -> Iterator[None]:
+    def lock(self, job: str, wait: bool = True) -> Iterator[None]:
         """Let one command at a time do this job. The kernel drops the lock if its holder dies."""
         from filelock import FileLock, Timeout
 
@@ -96,6 +110,8 @@ class Course:
         try:
             lock.acquire(blocking=False)
         except Timeout:
+            if not wait:
+                raise Refusal(f"Another command is {job} this course already.") from None
             print(f"Waiting for another command in this course to finish {job}...", file=sys.stderr)
             lock.acquire()
         try:
@@ -130,7 +146,7 @@ def _read_settings(path: Path) -> Settings:
     namespace: dict[str, object] = {"__file__": str(path)}
     try:
         exec(compile(path.read_bytes(), CONFIG, "exec"), namespace)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == CONFIG]
         line = (error.lineno if isinstance(error, SyntaxError) else lines[-1]) or 1
         text = b"".join(path.read_bytes().splitlines()[line - 1 : line]).decode(errors="replace").strip()
@@ -157,6 +173,8 @@ def _validated(given: dict[str, object], within: str = "") -> Settings:
         problem = invalid.errors()[0]
         setting = ".".join(str(part) for part in problem["loc"] if part != "[key]")
         advice = f"{problem['msg'].replace(' or an instance of', ' for')}, not {problem['input']!r}"
+        if setting == "url":
+            advice = f"write an address such as https://grades.example.edu, not {problem['input']!r}"
         if problem["type"] == "unexpected_keyword_argument":
             close = difflib.get_close_matches(setting.lower(), [f.name for f in fields(Settings)], 1)
             advice = "there is no such setting" + (f"; did you mean {close[0]}?" if close else "")
@@ -173,6 +191,9 @@ def _check_dates(settings: Settings) -> None:
                 parse_moment(schedule.due, zone)
             elif schedule.extensions:
                 raise ValueError("extensions need a due date")
+            setting = f"assignments.{name}.closes"
+            if schedule.closes is not None:
+                parse_moment(schedule.closes, zone)
             for student, moment in schedule.extensions.items():
                 setting = f"assignments.{name}.extensions.{student}"
                 parse_moment(moment, zone)

@@ -1,5 +1,6 @@
 """A job for the grader, and its result."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -19,6 +20,8 @@ class Job:
     example: Example | None = None
     measuring: bool = False
     refused: Message | None = None  # why the files could not be read
+    preparing: bool = False  # while describing, also run the model answer and the declared mistakes
+    seconds: float = math.inf  # on the clock, after which it gives way to other jobs
 
 
 @dataclass(frozen=True)
@@ -108,3 +111,6 @@ class Result:
         )
         notes = tuple(Message(**note) for note in data["notes"])
         return cls(data["status"], (), marks, notes, data["fault"], data["file"])
+
+
+GAVE_WAY = Result("grader_error", fault="the job gave way to others")

@@ -22,6 +22,8 @@ _PRIVATE = (
     "exchange/",
     "gradebook.db*",
     "backups/",
+    "uploads/",
+    "private/",
 )
 
 

@@ -1,5 +1,6 @@
 """The settings that course_config.py may hold, with their defaults and bounds."""
 
+import re
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal
 
@@ -9,6 +10,10 @@ from annotated_types import Ge, Gt, Le, Predicate
 def is_plain_name(name: str) -> bool:
     """Whether a course or assignment name is safe in paths, URLs and nbgrader's exchange."""
     return bool(name) and name[0].isalnum() and all(c.isalnum() or c in "_-. " for c in name)
+
+
+def is_address(url: str) -> bool:
+    return not url or bool(re.fullmatch(r"https?://[\w.\[\]:-]+(/[\w.~-]+)*/?", url))
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,9 @@ class Schedule:
     extensions: dict[str, object] = field(default_factory=dict)
     late: dict[str, Any] = field(default_factory=dict)  # where these differ from the course's
     limits: dict[str, Any] = field(default_factory=dict)
+    closes: object = None  # when the site stops taking uploads
+    withhold: bool = False  # the site shows no verdict until the staff publish
+    verdicts_per_day: Annotated[int, Ge(0)] | None = None
 
 
 @dataclass(frozen=True)
@@ -48,9 +56,15 @@ class Settings:
     late: LatePolicy = LatePolicy()
     limits: Limits = Limits()
     exchange: str = "exchange"
+    url: Annotated[str, Predicate(is_address)] = ""
+    verdicts_per_day: Annotated[int, Ge(0)] = 10
 
     def schedule(self, assignment: str) -> Schedule:
         return self.assignments.get(assignment) or Schedule()
+
+    def verdicts_for(self, assignment: str) -> int:
+        own = self.schedule(assignment).verdicts_per_day
+        return self.verdicts_per_day if own is None else own
 
     def late_for(self, assignment: str) -> LatePolicy:
         return replace(self.late, **self.schedule(assignment).late)

@@ -26,7 +26,7 @@ BOOKKEEPING = (TIMESTAMP, SECRET, RECEIPT)  # the first two are nbgrader's
 class Receipt:
     """What `collect` learnt from the download."""
 
-    source: str = ""  # Canvas, Moodle, Blackboard, exchange or folder
+    source: str = ""  # Canvas, Moodle, Blackboard, exchange, site or folder
     prefix: str = ""  # how the LMS began the names of this student's files
     late: bool = False  # the LMS's own flag
     order: int | None = None  # larger for a later attempt from the same source

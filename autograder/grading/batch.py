@@ -3,24 +3,22 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 from ..course.assignment import Assignment
-from ..course.deadlines import due_date
 from ..course.folder import Course, selects
 from ..course.results import Job
 from ..course.rubric import Item
-from ..course.submission import TIMESTAMP, Submission, format_timestamp, survey
+from ..course.submission import Submission, survey
 from ..record import events, mirror
 from ..record.database import open_gradebook
 from ..record.events import Database, transaction
-from ..record.history import ENGINE, History, Stored, add_attempt, add_result, is_on_record, result_of
+from ..record.history import ENGINE, History, Stored, add_attempt, is_on_record, result_of
 from ..record.listings import worksheets
 from ..record.standing import Ledger, Standing, lines_of
-from ..record.structure import stored_rubric, sync
-from ..record.students import Directory, Person, save_person
-from ..storage import write_file
+from ..record.structure import stored_rubric
+from ..record.students import Directory
 from .pool import Pool
+from .recording import copy_path, copy_times, record, write_copies
 
 _SAVE_SECONDS = 1.0  # results are committed in groups, as a commit costs more than grading
 
@@ -85,9 +83,7 @@ class Batch:
         known_for, rubric = stored_rubric(db, name)
         standings = after.standings(rubric if known_for == assignment.fingerprint else (), submissions)
         with transaction(db):
-            mirror.copy_times(db, name, due_date(self.course.settings, name), standings)
-        for standing in standings:
-            self._copy_timestamp(standing)
+            copy_times(self.course, db, name, standings)
         for student in due:
             old, new = (_total(db, ledger.histories[student]) for ledger in (before, after))
             if old is not None and new is not None and old != new:
@@ -113,7 +109,7 @@ class Batch:
         # Held work runs again each time, since what it lacked may have been installed.
         held = not history.override and any(line.hold for line in lines_of(rubric, stored, history))
         return not held and all(
-            self._review_path(assignment, student, n).exists() for n in assignment.notebooks
+            copy_path(self.course, assignment, student, n).exists() for n in assignment.notebooks
         )
 
     def _results(
@@ -128,9 +124,7 @@ class Batch:
         if due:
             self.progress(assignment.name, 0, len(due))
         for done, (student, result) in enumerate(self.pool.run(assignment, jobs()), 1):
-            # The notebooks go first: the gradebook must never point to one that is missing or old.
-            for name, notebook in result.notebooks.items():
-                write_file(self._review_path(assignment, student, name), notebook)
+            write_copies(self.course, assignment, student, result)
             result = replace(result, notebooks={})
             yield student, Stored(assignment.fingerprint, submissions[student].digest, self.confined, result)
             self.progress(assignment.name, done, len(due))
@@ -143,13 +137,7 @@ class Batch:
 
         def save() -> None:
             with transaction(db):
-                if rubric := next((s.result.rubric for _, s in unsaved if s.result.rubric), None):
-                    sync(db, self.course.settings.course_id, assignment, rubric)
-                for student, stored in unsaved:
-                    save_person(db, Person(student))
-                    if not stored.repeats(before.histories[student].stored):
-                        add_result(db, assignment.name, student, stored)
-                mirror.copy_scores(db, assignment.name, [student for student, _ in unsaved])
+                record(self.course, db, assignment, unsaved, before.histories)
             unsaved.clear()
 
         try:
@@ -160,17 +148,6 @@ class Batch:
                     saved_at = time.monotonic()
         finally:
             save()
-
-    def _review_path(self, assignment: Assignment, student: str, notebook: str) -> Path:
-        return self.course.root / "autograded" / student / assignment.name / f"{notebook}.ipynb"
-
-    def _copy_timestamp(self, standing: Standing) -> None:
-        """nbgrader expects one beside the graded notebook, equal to the gradebook's."""
-        path = self.course.root / "autograded" / standing.person.id / standing.assignment / TIMESTAMP
-        if not (standing.result and (submitted := standing.timing.submitted)):
-            path.unlink(missing_ok=True)
-        elif not path.exists() or path.read_bytes() != format_timestamp(submitted):
-            write_file(path, format_timestamp(submitted))
 
 
 def _total(db: Database, history: History) -> float | None:

@@ -7,7 +7,16 @@ from pathlib import PurePosixPath
 
 from ..course.assignment import Assignment
 from ..messages import Message, printable
-from ..notebook.cells import Cell, Unreadable, check_amount_of_code, is_answer, is_manual, read_cells, visible
+from ..notebook.cells import (
+    MAX_CODE,
+    Cell,
+    Unreadable,
+    check_amount_of_code,
+    is_answer,
+    is_manual,
+    read_cells,
+    visible,
+)
 from ..notebook.effects import ANY
 from ..notebook.plan import looks_like_code
 from ..notebook.statements import names_in, split
@@ -115,6 +124,27 @@ def is_foreign(assignment: Assignment, files: Files) -> bool:
     return all(
         choose_notebook(part, part.model_names, s.files).foreign for part, s in shares if s.files is not None
     )
+
+
+def doubts_about(assignment: Assignment, files: Files) -> list[Message]:
+    """Why these may not be the files that the student meant to hand in. Raises Unreadable if they cannot be.
+
+    No code is parsed for a notebook that is plainly the handout.
+    """
+    readable, damaged = _read_all(_own(assignment, files))
+    if damaged:
+        raise damaged[0]
+    if len(assignment.parts) == 1 and any(_is_handout(assignment, cells) for cells in readable.values()):
+        return []
+    if sum(len(c.source) for cells in readable.values() for c in cells if c.kind == "code") > MAX_CODE / 5:
+        return []  # too slow to parse here
+    doubts = []
+    for part, share in zip(assignment.parts, share_out(assignment, files), strict=True):
+        if share.files is None:
+            doubts.append(Message("absent", {"file": f"{part.notebook}.ipynb"}))
+        elif (chosen := choose_notebook(part, part.model_names, share.files)).foreign:
+            doubts.append(Message("seems_foreign", {"file": printable(chosen.path)}))
+    return doubts
 
 
 def choose_notebook(assignment: Assignment, answers: frozenset[str], files: Files) -> Chosen:

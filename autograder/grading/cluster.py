@@ -65,7 +65,8 @@ class ClusterPool(Pool):
         except TimeoutError:
             self.close()
             raise Refusal(f"The Dask scheduler at {address} has no workers.") from None
-        self.size = 4 * sum(self._client.nthreads().values())  # deep enough to hide the round trips
+        self.workers = sum(self._client.nthreads().values())
+        self.size = 4 * self.workers  # deep enough to hide the round trips
         self._executor = self._client.get_executor(pure=False)
         self._held: dict[str, Any] = {}
 

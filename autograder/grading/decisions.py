@@ -8,7 +8,7 @@ from ..course.deadlines import due_date, parse_moment, parse_zone
 from ..course.folder import Course
 from ..course.submission import TIMESTAMP, Submission, format_timestamp
 from ..errors import Refusal
-from ..record import events, mirror
+from ..record import access, events, mirror
 from ..record.database import open_gradebook
 from ..record.events import Database, transaction
 from ..record.history import WHOLE, add_attempt, hold_key
@@ -74,6 +74,12 @@ def override_score(
             automatic=before.automatic if item == WHOLE else mark and mark.score,
         )
     return _afterwards(course, [before])[0]
+
+
+def set_published(course: Course, assignments: Sequence[str], value: bool) -> None:
+    with open_gradebook(course) as db, transaction(db):
+        for name in assignments:
+            access.set_published(db, name, value)
 
 
 def accept_held(course: Course, assignment: str, students: Sequence[str]) -> list[Standing]:

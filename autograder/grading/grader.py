@@ -1,12 +1,13 @@
 """Grades one submission: the job that every command and every machine runs."""
 
+import time
 from dataclasses import replace
 
 from ..checks.runner import Checks
 from ..course.assignment import Assignment
-from ..course.results import Job, Mark, OwnCell, Result
+from ..course.results import GAVE_WAY, Job, Mark, OwnCell, Result
 from ..course.rubric import Item
-from ..errors import GraderFault, Refusal
+from ..errors import GaveWay, GraderFault, Refusal
 from ..messages import Message
 from ..notebook.cells import Unreadable, is_test
 from ..sandbox.launcher import Sandbox
@@ -17,7 +18,7 @@ from .part import PartGrader
 
 class Grader:
     def __init__(self, assignment: Assignment, checks: Checks, sandbox: Sandbox | None) -> None:
-        self._assignment = assignment
+        self._assignment, self._sandbox = assignment, sandbox
         self._parts: list[PartGrader] = []
         self._rubric: tuple[Item, ...] = ()
         self._fault = checks.problem
@@ -35,6 +36,8 @@ class Grader:
     def do(self, job: Job) -> Result:
         if self._fault:
             return Result("grader_error", fault=self._fault)
+        if self._sandbox:
+            self._sandbox.deadline = time.monotonic() + job.seconds
         try:
             if job.refused:
                 raise Unreadable(job.refused.kind, **job.refused.details)
@@ -43,7 +46,11 @@ class Grader:
             if example := job.example:
                 marks = (mark for part in self._parts for mark in part.grade_example(example, job.measuring))
                 return Result("graded", self._rubric, tuple(marks))
+            for part in self._parts if job.preparing else ():
+                part.prepare()
             return Result("graded", self._rubric)
+        except GaveWay:
+            return GAVE_WAY
         except Unreadable as unreadable:
             result, banner = Result("unreadable", self._rubric, notes=(unreadable.message,)), str(unreadable)
         except GraderFault as fault:

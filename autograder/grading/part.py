@@ -69,6 +69,13 @@ class PartGrader:
             self.reviewer.mark_manual(item, chosen.cells) for item in self.rubric if item.manual
         ], notes
 
+    def prepare(self) -> None:
+        """Do now what the first submission would otherwise wait for."""
+        if self.to_write and self.assignment.test_cells:
+            self.describe_tests()
+        for example in self._hinted:
+            self._mistake(example)
+
     def grade_example(self, example: Example, measuring: bool) -> list[Mark]:
         with self._as_the_instructors():
             return self._marks(self._outcomes(self._own_place, self._solved(example), measuring)[0], ())
@@ -170,8 +177,10 @@ class PartGrader:
 
     @contextlib.contextmanager
     def _as_the_instructors(self) -> Iterator[None]:
+        assert self._sandbox
         try:
-            yield
+            with self._sandbox.off_the_clock():
+                yield
         except Unreadable as unreadable:
             raise GraderFault(str(unreadable)) from None
 

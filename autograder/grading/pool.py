@@ -3,12 +3,12 @@
 import contextlib
 import os
 import pickle
-import queue
 import shutil
 import signal
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from pathlib import Path
@@ -35,16 +35,18 @@ class Worker:
         self._holds: tuple[str, str] | None = None
         self._dismissed = False
 
+    def holds(self, assignment: Assignment) -> bool:
+        return self._holds == (assignment.fingerprint, assignment.language)
+
     def do(self, assignment: Assignment, job: Job) -> Result:
         process = self._process or self._start()
         assert process.stdin and process.stdout
-        holds = assignment.fingerprint, assignment.language
         try:
-            pickle.dump((None if holds == self._holds else assignment, job), process.stdin)
+            pickle.dump((None if self.holds(assignment) else assignment, job), process.stdin)
             process.stdin.flush()
         except (BrokenPipeError, ValueError):
             pass  # its last words, if any, are waiting in the other pipe
-        self._holds = holds
+        self._holds = assignment.fingerprint, assignment.language
         try:
             reply = pickle.load(process.stdout)
         except (EOFError, pickle.UnpicklingError):
@@ -105,7 +107,8 @@ class Worker:
 class Pool:
     """Subclasses say where a job runs; this keeps them busy without reading a whole class into memory."""
 
-    size: int
+    size: int  # how many jobs to have under way
+    workers: int  # how many of them run at once
 
     def submit(self, assignment: Assignment, job: Job) -> Future[Result]:
         raise NotImplementedError
@@ -152,26 +155,28 @@ class Pool:
 
 
 class LocalPool(Pool):
-    def __init__(self, course: Course, isolation: Isolation, size: int | None = None) -> None:
+    def __init__(self, course: Course, isolation: Isolation, size: int | None = None, spare: int = 0) -> None:
+        """`spare` workers come on top of one for each core."""
         cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
         most = max(course.settings.limits_for(name).memory_mb for name in ["", *course.settings.assignments])
         affordable = psutil.virtual_memory().total // (most * 2**20)
-        self.size = size or max(1, min(cores, affordable))
+        self.size = self.workers = (size or max(1, min(cores, affordable))) + spare
         self._threads = ThreadPoolExecutor(self.size)
         self._workers = [Worker([course.root, course.exchange], isolation) for _ in range(self.size)]
-        self._idle: queue.LifoQueue[Worker] = queue.LifoQueue()  # the warmest goes first
-        for worker in self._workers:
-            self._idle.put(worker)
+        self._idle, self._choosing = self._workers[:], threading.Lock()
 
     def submit(self, assignment: Assignment, job: Job) -> Future[Result]:
         return self._threads.submit(self._do, assignment, job)
 
     def _do(self, assignment: Assignment, job: Job) -> Result:
-        worker = self._idle.get()
+        with self._choosing:  # the last to be used, of those that have these checks loaded if any has
+            worker = max(reversed(self._idle), key=lambda worker: worker.holds(assignment))
+            self._idle.remove(worker)
         try:
             return worker.do(assignment, job)
         finally:
-            self._idle.put(worker)
+            with self._choosing:
+                self._idle.append(worker)
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)

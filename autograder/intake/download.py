@@ -90,6 +90,12 @@ def _free_name(path: str, taken: dict[str, bytes]) -> str:
     return path
 
 
+def from_upload(name: str, data: bytes) -> Files:
+    """A file that came with its name, or what is in it if it is a zip. Nothing is unpacked yet."""
+    member = Member(name := _safe(name).rpartition("/")[2], len(data), lambda: data)
+    return _unzipped(name, member) or [(name, member)]
+
+
 def _from_file(name: str, path: Path) -> Member:
     raw, status = (
         name.encode(errors="surrogateescape"),

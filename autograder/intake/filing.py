@@ -76,7 +76,7 @@ class Filer:
 
     def _take(self, student: str, attempt: Attempt, current: Submission | None, history: History) -> None:
         new = as_submission(attempt, student)
-        new = new.with_receipt(_following(new, current, self._shelf.last_worksheet))
+        new = new.with_receipt(following(new, current, self._shelf.last_worksheet))
         self._done.sources.add(new.receipt.source)
         older = bool(current and not self._insist and self._is_older(new, current, attempt.slack))
         if current and _is_the_same(new, current):  # a time that a TA wrote by hand stays
@@ -185,7 +185,7 @@ def _has_seen(history: History, work: Submission) -> bool:
     )
 
 
-def _following(new: Submission, current: Submission | None, last_worksheet: int) -> Receipt:
+def following(new: Submission, current: Submission | None, last_worksheet: int) -> Receipt:
     """The new receipt, with what only the attempt before it can tell."""
     receipt, before = new.receipt, current.receipt if current else Receipt()
     if not receipt.prefix:  # feedback still goes back under the LMS's name for them

@@ -1,7 +1,7 @@
 """Each student's attempts on disk: the one that counts in submitted/, the others in attempts/."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -103,15 +103,10 @@ class Shelf:
 
     def _previous(self, student: str) -> Submission | None:
         for attempt in reversed(self.history(student, None).attempts):
-            for folder in sorted(
-                self._archive(student).glob(f"*{attempt.data['digest'][:12]}*"), reverse=True
-            ):
-                if (kept := Submission.read(folder)).stamp == attempt.data["time"]:
+            for kept in _archived(self._course, self._name, student, attempt.data["digest"]):
+                if kept.stamp == attempt.data["time"]:
                     return kept
         return None
-
-    def _archive(self, student: str) -> Path:
-        return self._course.root / "attempts" / student / self._name
 
     def _free_place(self, student: str, attempt: Submission) -> Path | None:
         """A folder named for its time, number and content, or None if it is kept there already."""
@@ -121,10 +116,30 @@ class Shelf:
             None if time else attempt.receipt.order,
             attempt.digest[:12],
         ]
-        place = self._archive(student) / "-".join(map(str, filter(None, parts)))
+        place = _archive(self._course, self._name, student) / "-".join(map(str, filter(None, parts)))
         while attempt.refused and not attempt.receipt.problem and place.exists():  # its digest tells nothing
             place = place.with_name(place.name + "_")
         return None if place.exists() else place
+
+
+def _archive(course: Course, assignment: str, student: str) -> Path:
+    return course.root / "attempts" / student / assignment
+
+
+def _archived(course: Course, assignment: str, student: str, digest: str) -> Iterator[Submission]:
+    return map(
+        Submission.read, sorted(_archive(course, assignment, student).glob(f"*{digest[:12]}*"), reverse=True)
+    )
+
+
+def find_attempt(course: Course, assignment: str, student: str, digest: str) -> Submission | None:
+    """Wherever it is now. One that is being moved goes from the first place to the second."""
+    current = Submission.read(course.submitted(student, assignment))
+    if current.digest == digest:
+        return current
+    return next(
+        (kept for kept in _archived(course, assignment, student, digest) if kept.digest == digest), None
+    )
 
 
 def withdraw(course: Course, assignment: str, students: Sequence[str], reason: str) -> dict[str, bool]:

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..language import pick
-from . import checks, submissions
+from . import checks, site, submissions
 
-TEXTS = checks.TEXTS | submissions.TEXTS | submissions.HOLDS
+TEXTS = checks.TEXTS | submissions.TEXTS | submissions.HOLDS | site.TEXTS
 BREAKDOWNS = ("out_of_time", "waited", "memory", "crashed", "disk", "too_many_threads", "garbled")
 _RENAMED = {"None": "no_return", "ragged list": "ragged"}  # types that earlier results stored as "wrong_type"
 

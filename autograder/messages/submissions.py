@@ -29,6 +29,8 @@ TEXTS = {
     "tied": "Several different notebooks answer equally much; {file} was graded. Not graded: {others}."
     " [ko] 답의 수가 같은 노트북이 여러 개여서 {file} 파일을 채점했습니다. 채점하지 않은 파일: {others}.",
     "absent": "{file} is not among the files handed in. [ko] 제출한 파일 중에 {file} 노트북이 없습니다.",
+    "seems_foreign": "{file} looks like the notebook of another assignment."
+    " [ko] {file} 파일은 다른 과제의 노트북으로 보입니다.",
     "revived": "Cell {cell} is not a code cell, but holds an answer and was run."
     " [ko] {cell}번째 셀은 코드 셀이 아니지만 답이 들어 있어 실행했습니다.",
     "untouched": "None of the answers in {file} is filled in. Is this the right file, and was it saved?"

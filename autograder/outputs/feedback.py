@@ -7,10 +7,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from .. import lms
 from ..course.deadlines import days_late
 from ..course.folder import Course, selects
+from ..course.results import OwnCell
 from ..course.submission import SECRET, TIMESTAMP, Submission
 from ..grading.current import load_standings
 from ..lms.common import Undeliverable
@@ -57,20 +59,30 @@ def write_pages(course: Course, standings: Sequence[Standing]) -> list[Page]:
     return pages
 
 
-def _render(course: Course, db: Database, standing: Standing, notebook: str, differs: bool = False) -> bytes:
+def page_values(
+    course: Course, standing: Standing, cells: Sequence[OwnCell], notebook: str
+) -> dict[str, Any]:
+    """What the template of a verdict needs, on paper and on the site."""
     faults = [
         (x.item.notebook, x.mark.message.details) for x in standing.lines if x.mark and x.mark.points_at_line
     ]
-    text = template("feedback.html", course.settings.language).render(
-        s=standing,
-        held=Message("held"),
-        notebook=notebook,
-        cells=own_cells(db, standing.stored) if standing.stored else [],
-        failing={(name, place.get("cell"), place.get("line")) for name, place in faults},
-        policy=course.settings.late_for(standing.assignment),
-        days=days_late(standing.timing.lateness) if standing.timing.lateness else 0,
-        differs=differs,
+    return {
+        "s": standing,
+        "held": Message("held"),
+        "notebook": notebook,
+        "cells": cells,
+        "failing": {(name, place.get("cell"), place.get("line")) for name, place in faults},
+        "policy": course.settings.late_for(standing.assignment),
+        "days": days_late(standing.timing.lateness) if standing.timing.lateness else 0,
+        "differs": False,
+    }
+
+
+def _render(course: Course, db: Database, standing: Standing, notebook: str, differs: bool = False) -> bytes:
+    values = page_values(
+        course, standing, own_cells(db, standing.stored) if standing.stored else [], notebook
     )
+    text = template("feedback.html", course.settings.language).render(values | {"differs": differs})
     return text.encode(errors="replace")
 
 

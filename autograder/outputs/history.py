@@ -45,6 +45,7 @@ def _in_words(event: Event) -> str:
         case "attempt":
             facts = [
                 f"from {data['download']}" if "download" in data else "",
+                f"uploaded as {data['upload']}" if "upload" in data else "",
                 "put there by hand" if data.get("by_hand") and "reason" not in data else "",
                 f"group {data['group']}" if data["group"] else "",
                 f"handed in {data['time'] or data['listed']}" if data["time"] or data["listed"] else "",

@@ -1,11 +1,20 @@
 """The templates of the HTML pages. Every value is escaped, and a page loads nothing and runs no script."""
 
+from collections.abc import Callable
 from datetime import timedelta
-from functools import cache, partial
+from functools import cache
+from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template, pass_context
 
 from ..language import pick
+
+# They take the language from the page's own variable of that name.
+FILTERS: dict[str, Callable[..., Any]] = {
+    "say": pass_context(lambda page, text: pick(text, page["language"])),
+    "duration": pass_context(lambda page, span: _duration(span, page["language"])),
+    "number": lambda value: "–" if value is None else f"{round(value, 2):g}",
+}
 
 
 @cache
@@ -13,10 +22,9 @@ def template(name: str, language: str) -> Template:
     environment = Environment(
         loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
-    environment.filters["say"] = partial(pick, language=language)
-    environment.filters["number"] = lambda value: "–" if value is None else f"{round(value, 2):g}"
-    environment.filters["duration"] = partial(_duration, language=language)
-    return environment.get_template(name, globals={"language": language})
+    environment.filters.update(FILTERS)
+    environment.globals["language"] = language
+    return environment.get_template(name)
 
 
 def _duration(span: timedelta, language: str) -> str:

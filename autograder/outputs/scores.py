@@ -34,25 +34,26 @@ def summary(standing: Standing) -> dict[str, Value]:
 
 
 def as_json(standings: Sequence[Standing], language: str) -> bytes:
-    def record(standing: Standing) -> dict[str, Any]:
-        checks = [
-            {
-                "id": line.item.id,
-                "title": pick(line.item.title, language),
-                "score": line.score,
-                "max_score": line.item.points,
-                "message": line.explain(language),
-                "mistake": pick(line.mark.mistake, "en") if line.mark and line.mark.mistake else None,
-                "by_hand": line.by_hand,
-                "extra_credit": line.extra_credit,
-                "override_reason": line.reason or None,
-            }
-            for line in standing.lines
-        ]
-        return {**summary(standing), "comments": standing.comments, "checks": checks}
-
-    records = ",\n".join(json.dumps(record(standing), ensure_ascii=False) for standing in standings)
+    records = ",\n".join(json.dumps(in_full(s, language), ensure_ascii=False) for s in standings)
     return f"[\n{records}\n]\n".encode(errors="replace")
+
+
+def in_full(standing: Standing, language: str) -> dict[str, Any]:
+    checks = [
+        {
+            "id": line.item.id,
+            "title": pick(line.item.title, language),
+            "score": line.score,
+            "max_score": line.item.points,
+            "message": line.explain(language),
+            "mistake": pick(line.mark.mistake, "en") if line.mark and line.mark.mistake else None,
+            "by_hand": line.by_hand,
+            "extra_credit": line.extra_credit,
+            "override_reason": line.reason or None,
+        }
+        for line in standing.lines
+    ]
+    return {**summary(standing), "comments": standing.comments, "checks": checks}
 
 
 def table_of(standings: Sequence[Standing]) -> list[list[Value]]:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..course.folder import GRADEBOOK, Course
 from ..errors import Refusal
+from ..storage import private_folder
 from .events import Database, last_id
 
 KEPT = 10  # the last of each day on which the record changed
@@ -46,8 +47,7 @@ def keep_before_migration(course: Course, db: Database, version: int) -> None:
 
 def _copy(db: Database, path: Path) -> None:
     """VACUUM reads every row, so a damaged gradebook raises an error rather than replace a good copy."""
-    path.parent.mkdir(mode=0o700, exist_ok=True)
-    (path.parent / ".gitignore").write_text("*\n")  # a course's own may be older than this folder
+    private_folder(path.parent)
     draft = path.with_name(f"._{os.getpid()}_{path.name}")
     try:
         draft.unlink(missing_ok=True)

@@ -18,15 +18,18 @@ _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")  # the last, for a
 
 
 @contextmanager
-def open_gradebook(course: Course) -> Iterator[Database]:
-    """Callers put their writes in a `transaction`. Whatever was added is backed up afterwards."""
+def open_gradebook(course: Course, backup: bool = True, patience: float = 60) -> Iterator[Database]:
+    """Callers put their writes in a `transaction`. Whatever was added is backed up afterwards.
+
+    `patience` is how many seconds to wait for another writer.
+    """
     path = course.root / GRADEBOOK
     try:
         if not path.exists() or not path.stat().st_size:
             if backups.any_kept(course) or _has_graded_work(course):
                 raise backups.refusal(course, "is empty" if path.exists() else "is missing")
             _create(path)
-        with closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as db:
+        with closing(sqlite3.connect(path, timeout=patience, isolation_level=None)) as db:
             if (version := _version(db)) > FORMAT:
                 raise Refusal(f"{path.name} was written by a newer spingrade. Upgrade spingrade.")
             if [*db.execute("SELECT version_num FROM alembic_version")] != [(_NBGRADER_REVISION,)]:
@@ -34,7 +37,8 @@ def open_gradebook(course: Course) -> Iterator[Database]:
             if version < FORMAT:
                 _upgrade(course, db)
             yield db
-            backups.keep(course, db)
+            if backup:
+                backups.keep(course, db)
     except sqlite3.DatabaseError as error:
         if getattr(error, "sqlite_errorname", "").startswith(_DAMAGE):
             raise backups.refusal(course, f"is damaged ({error})") from None

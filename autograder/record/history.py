@@ -55,6 +55,7 @@ class History:
     accepted: set[tuple[str, str, str]] = field(default_factory=set)  # each a `hold_key`
     waived: set[str] = field(default_factory=set)  # digests
     withdrawn: set[str] = field(default_factory=set)  # digests
+    results: dict[str, Event] = field(default_factory=dict)  # the latest for each digest
     _entered: list[Event] = field(default_factory=list)
     _result: Event | None = None
 
@@ -84,6 +85,16 @@ class History:
     def comments(self) -> dict[str, str]:
         return {item: event.data["value"] for item, event in self._entries("comment").items()}
 
+    def is_superseded(self, digest: str) -> bool:
+        """Whether it is an earlier attempt's, and the one that counts has its result already."""
+        latest = self.attempts[-1].data["digest"] if self.attempts else digest
+        settled = self._result and self._result.data["digest"] == latest
+        return bool(settled) and digest != latest and any(each.data["digest"] == digest for each in self.seen)
+
+    def without_marks(self, stored: Stored | None) -> "History":
+        """As if nobody had marked anything by hand."""
+        return replace(self, stored=stored, override=None, _entered=[])
+
     def _take(self, event: Event) -> None:
         data = event.data
         match event.kind:
@@ -97,8 +108,10 @@ class History:
                 if self._result and self._result.data["digest"] == data["digest"]:
                     self._result, self.last_marked = None, 0
             case "result":
-                self._result = event
-                self.last_marked = event.id if data["status"] == "graded" else self.last_marked
+                self.results[data["digest"]] = event
+                if not self.is_superseded(data["digest"]):
+                    self._result = event
+                    self.last_marked = event.id if data["status"] == "graded" else self.last_marked
             case "mark" | "extra" | "comment":  # the formgrader does not say which attempt it showed
                 shown = self._result.data["digest"] if self._result else ""
                 self._entered.append(replace(event, data={"digest": shown} | data))
@@ -132,12 +145,13 @@ def histories(
         if event.student:
             found[event.student]._take(event)
     for history in found.values():
-        if latest := history._result:
-            data, result = latest.data, result_of(db, latest.id)
-            history.stored = Stored(
-                data["fingerprint"], data["digest"], data["confined"], result, data["engine"], latest.id
-            )
+        history.stored = stored_in(db, history._result) if history._result else None
     return found
+
+
+def stored_in(db: Database, event: Event) -> Stored:
+    data, result = event.data, result_of(db, event.id)
+    return Stored(data["fingerprint"], data["digest"], data["confined"], result, data["engine"], event.id)
 
 
 def result_of(db: Database, event: int) -> Result:

@@ -3,7 +3,7 @@
 The tables are used through sqlite3, because importing nbgrader takes longer than grading a class.
 """
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from uuid import uuid4
@@ -59,14 +59,15 @@ def _copying(db: Database) -> Iterator[None]:
     db.execute("DELETE FROM spingrade_copying")
 
 
-def copies(db: Database, name: str) -> dict[str, tuple[str, str]]:
+def copies(db: Database, name: str, student: str | None = None) -> dict[str, tuple[str, str]]:
     """By student, the ids of their submitted assignment and of its first notebook, which bears a penalty."""
     query = (
         f"SELECT student_id, handed.id, copy.id FROM {COPIES} "
         "JOIN notebook ON notebook.id = copy.notebook_id "
-        "WHERE assignment.name = ? ORDER BY notebook.name DESC"
+        f"WHERE assignment.name = ?1 {'AND student_id = ?2' if student else ''} ORDER BY notebook.name DESC"
     )
-    return {student: (handed, copy) for student, handed, copy in db.execute(query, [name])}
+    rows = db.execute(query, [name, student] if student else [name])
+    return {whose: (handed, copy) for whose, handed, copy in rows}
 
 
 def copy_scores(db: Database, name: str, students: Collection[str]) -> None:
@@ -125,12 +126,12 @@ def _remove(db: Database, assignment: str, student: str) -> None:
         db.execute(f"DELETE FROM {table} WHERE {column} IN ({ids})", [assignment, student])
 
 
-def copy_times(db: Database, name: str, due: datetime | None, standings: Iterable[Standing]) -> None:
+def copy_times(db: Database, name: str, due: datetime | None, standings: Sequence[Standing]) -> None:
     def text(moment: datetime | None) -> str | None:
         return moment.replace(tzinfo=None).isoformat(" ", "microseconds") if moment else None
 
     db.execute("UPDATE assignment SET duedate = ? WHERE name = ?", [text(due), name])
-    ids = copies(db, name)
+    ids = copies(db, name, standings[0].person.id if len(standings) == 1 else None)
     for standing in standings:
         if standing.person.id in ids:
             own, (handed, copy) = standing.timing, ids[standing.person.id]

@@ -122,26 +122,37 @@ class Ledger:
         assignment: Assignment,
         directory: Directory,
         worksheets: Sequence[Worksheet],
+        students: Sequence[str] | None = None,
     ) -> None:
+        """With `students`, only what it holds on those."""
         self._assignment, self._directory, self._worksheets = assignment, directory, worksheets
-        self.histories = histories(db, assignment.name)
+        self.histories = histories(db, assignment.name, students)
         self.clock = Clock(course.settings, assignment.name, directory)
 
-    def current(self, student: str, submission: Submission | None) -> Stored | None:
+    def current(
+        self, student: str, submission: Submission | None, history: History | None = None
+    ) -> Stored | None:
         """The latest result, if neither the files nor the checks have changed since."""
-        stored = self.histories[student].stored
+        stored = (history or self.histories[student]).stored
         inputs = submission and (self._assignment.fingerprint, submission.digest)
         return stored if stored and (stored.fingerprint, stored.digest) == inputs else None
 
     def standings(self, rubric: Sequence[Item], submissions: Mapping[str, Submission]) -> list[Standing]:
         rows = listings.latest(listings.belonging(self._worksheets, submissions))
         students = sorted({*self._directory.students, *submissions})
-        return [self._standing(s, rubric, submissions.get(s), rows.get(s)) for s in students]
+        return [self.standing(s, rubric, submissions.get(s), rows.get(s)) for s in students]
 
-    def _standing(
-        self, student: str, rubric: Sequence[Item], submission: Submission | None, row: Listing | None
+    def standing(
+        self,
+        student: str,
+        rubric: Sequence[Item],
+        submission: Submission | None,
+        row: Listing | None,
+        history: History | None = None,
     ) -> Standing:
-        history, stored = self.histories[student], self.current(student, submission)
+        """With `history`, what it would be if that were the student's."""
+        history = history or self.histories[student]
+        stored = self.current(student, submission, history)
         digest, override = submission.digest if submission else "", history.override
         lines = lines_of(rubric, stored, history)
         complete = bool(lines) and all(line.score is not None for line in lines)

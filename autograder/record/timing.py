@@ -32,6 +32,8 @@ class Clock:
     def __init__(self, settings: Settings, assignment: str, directory: Directory) -> None:
         self._zone, self._policy = parse_zone(settings.timezone), settings.late_for(assignment)
         self._due, self._directory = due_date(settings, assignment), directory
+        closes = settings.schedule(assignment).closes
+        self._closes = parse_moment(closes, self._zone) if closes else None
         self._extensions: dict[str, datetime] = {}
         self.strangers: list[str] = []  # extensions whose key is no student's
         for key, moment in settings.schedule(assignment).extensions.items():
@@ -39,6 +41,14 @@ class Clock:
                 self._extensions[student] = parse_moment(moment, self._zone)
             else:
                 self.strangers.append(key)
+
+    def closes(self, student: str, row: Listing | None) -> datetime | None:
+        """When the site stops taking their uploads: never before their own deadline."""
+        own = self.timing(student, None, row).due
+        return self._closes and max(self._closes, own or self._closes)
+
+    def if_handed_in(self, student: str, row: Listing | None, time: datetime) -> Timing:
+        return self._at(self.timing(student, None, row), time)
 
     def timing(self, student: str, submission: Submission | None, row: Listing | None) -> Timing:
         granted = [self._extensions[student]] if student in self._extensions else []

@@ -1,5 +1,6 @@
 """Puts a verified assignment in assignments/, the gradebook and nbgrader's exchange."""
 
+import shutil
 from pathlib import Path
 
 from ..course.deadlines import due_date
@@ -32,6 +33,10 @@ def release(course: Course, proof: Proof, to_exchange: bool = True) -> None:
                 path.chmod(0o644)
                 for folder in path.relative_to(outbound).parents:
                     (outbound / folder).chmod(0o755)
+
+
+def unrelease(course: Course, name: str) -> None:
+    shutil.rmtree(course.released(name), ignore_errors=True)
 
 
 def exchange_folder(course: Course, name: str) -> Path:

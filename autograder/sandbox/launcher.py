@@ -2,13 +2,15 @@
 
 import contextlib
 import json
+import math
 import os
 import re
 import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -79,9 +81,30 @@ class Sandbox:
         # A fork costs in proportion to what is loaded, so most notebooks come from the lighter of two.
         self._light = _Warm(control, log, self._process.pid)
         self._heavy: _Warm | None = None
+        self.deadline = math.inf  # on the monotonic clock; past it, a process raises GaveWay
+
+    @contextlib.contextmanager
+    def off_the_clock(self) -> Iterator[None]:
+        """For work that serves every submission, and must not be thrown away."""
+        left, self.deadline = self.deadline - time.monotonic(), math.inf
+        try:
+            yield
+        finally:
+            self.deadline = time.monotonic() + left
 
     def start(self, given: Files, code: str, limits: Limits, inside: str = "") -> Process:
         """A fresh process whose scratch folder holds `given`, at work in its subfolder `inside`."""
+        with self.off_the_clock():
+            warm = self._warm_for(code)
+        scratch = Path(tempfile.mkdtemp(dir=self.folder))
+        write_files(scratch, given)
+        (scratch / inside).mkdir(parents=True, exist_ok=True)
+        fork = ["fork", str(scratch), str(scratch / inside), resource_limits(warm.size, limits.memory_mb)]
+        process = Process(warm.command, fork, scratch, given, limits.wait_seconds, self.confined)
+        process.deadline = self.deadline
+        return process
+
+    def _warm_for(self, code: str) -> "_Warm":
         warm = self._light
         if not warm.size:
             if problem := warm.reply():
@@ -91,11 +114,7 @@ class Sandbox:
             warm = self._heavy = self._heavy or warm.branch()
             if not warm.loaded.issuperset(wanted):
                 warm.load(wanted)
-        scratch = Path(tempfile.mkdtemp(dir=self.folder))
-        write_files(scratch, given)
-        (scratch / inside).mkdir(parents=True, exist_ok=True)
-        fork = ["fork", str(scratch), str(scratch / inside), resource_limits(warm.size, limits.memory_mb)]
-        return Process(warm.command, fork, scratch, given, limits.wait_seconds, self.confined)
+        return warm
 
     def close(self) -> None:
         for warm in filter(None, [self._heavy, self._light]):

@@ -1,5 +1,6 @@
 """The grader's handle on one student's process: ask, and close."""
 
+import math
 import os
 import select
 import shutil
@@ -10,7 +11,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..errors import GraderFault
+from ..errors import GaveWay, GraderFault
 from ..storage import Files
 from . import wire
 from .machine import disk_full
@@ -44,6 +45,7 @@ class Process:
         self.meter = Meter(self._pid, scratch, given)
         self._asked, self._open, self._received = 0, True, bytearray()
         self._ticked = self._interrupted = 0.0
+        self.deadline = math.inf
         self.interrupts = False  # at a time limit, try Ctrl-C first, as Jupyter does
         self.overran: Stopped | None = None  # why it was interrupted during this request
         try:
@@ -86,6 +88,8 @@ class Process:
             poll.register(self._requests, select.POLLOUT)
         end = received.find(b"\n") + 1
         while not end:
+            if time.monotonic() > self.deadline:
+                raise GaveWay
             if (searched := len(received)) > wire.MAX_BYTES:
                 raise wire.Garbled
             for descriptor, _ in poll.poll(max(0, self._ticked + TICK - time.monotonic()) * 1000):

@@ -1,0 +1,1 @@
+"""The course's website. It parses, calls `live`, and shows."""
