@@ -12,7 +12,7 @@ from autograder.notebook.cells import cell_json, notebook_json
 
 MODEL = "def square(x):\n    ### BEGIN SOLUTION\n    return x * x\n    ### END SOLUTION"
 CHECKS = """
-import pytest
+import numpy, pytest
 from autograder.checks import assert_close
 
 @pytest.mark.points(1)
@@ -25,6 +25,10 @@ def test_drawn(student, rng):
     x = int(rng.integers(10**6, 10**7))
     open(DRAWN, "a").write(f"{x}\\n") if rng.bit_generator.seed_seq.entropy[0] == 77 else None
     assert_close(student.square(x), x * x)
+
+@pytest.mark.points(0)
+def test_partly_fixed(student, rng):
+    assert_close(student.square(x := numpy.array([1234, rng.random()])), x * x)
 
 @pytest.mark.points(1)
 def test_told(student):

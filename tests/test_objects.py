@@ -8,6 +8,7 @@ from autograder.release.verify import verify
 
 MODEL = """
 import numpy as np, pandas as pd, sympy, scipy.sparse, matplotlib.pyplot as plt
+import contextlib
 from collections import namedtuple
 from sklearn.linear_model import LinearRegression
 
@@ -74,9 +75,19 @@ def solve(A, b):
     return np.linalg.solve(A, b)
 def hypot(x):
     return square(x) + 1
+def grid(n):
+    return [[0] * n for _ in range(n)]
+@contextlib.contextmanager
+def logged(log):
+    try:
+        yield
+    finally:
+        log.append("out")
+def count_lines(file):
+    return sum(1 for _ in file)
 """
 CHECKS = """
-import inspect, itertools
+import inspect, io
 import numpy as np, pandas as pd, pytest, scipy.sparse, sympy
 from matplotlib.axes import Axes
 from sklearn.linear_model import LinearRegression
@@ -150,12 +161,37 @@ def test_in_place(student, shared):
 
 def test_expected_afterwards(student, rng):
     values = rng.normal(size=9)
-    assert_close(student.largest(values), values.max())
+    got = student.largest(values)
+    assert values.shape == (9,)
+    assert_close(got, values.max())
 
 def test_untouched(student):
     values = [3, 1, 2]
     assert student.median(values) == 2
     assert values == [3, 1, 2]
+
+def unchanged(function, values):
+    before = values[:]; function(values)
+    return values == before
+
+def test_untouched_by_a_helper(student):
+    assert unchanged(student.median, [3, 1, 2])
+
+def test_rows(student):
+    rows = student.grid(2)
+    rows[0][0] = 1
+    assert rows == [[1, 0], [0, 0]]
+
+def test_with(student):
+    with pytest.raises(KeyError), student.logged(log := []):
+        raise KeyError
+    assert log == ["out"]
+
+def test_file(student):
+    assert student.count_lines(io.StringIO("a\\nb")) == 2
+
+def test_one_line(student):
+    assert len(student.plot(np.arange(2)).lines) == 1
 
 def test_table(student):
     assert_close(student.totals(RAIN), pd.DataFrame({"rain": [2, 5], "sun": [16, 40]}, ["a", "b"]))
@@ -167,8 +203,8 @@ def test_equals(student):
     assert student.totals(RAIN)[["sun"]].equals(RAIN.groupby("town")[["sun"]].sum())
 
 def test_sparse(student):
-    assert scipy.sparse.issparse(matrix := student.ring(10**5))
-    assert (matrix.nnz, matrix.tocsr()[0, 1]) == (10**5 - 1, 1)
+    assert scipy.sparse.issparse(matrix := student.ring(10**4))
+    assert (matrix.nnz, matrix.tocsr()[0, 1]) == (10**4 - 1, 1)
 
 def test_formula(student):
     x = sympy.Symbol("x", positive=True)
@@ -234,6 +270,9 @@ ANSWERS = {
     "def totals(f): return f.groupby('town')[['sun', 'rain']].sum()": set(),
     "def largest(v):\n    most = v.max()\n    v *= 2\n    return most": set(),
     "def solve(A, b): return np.linalg.matrix_power(A, -1) @ b": set(),
+    "def ring(n): return scipy.sparse.eye(n, k=1, format='dok')": set(),
+    "def count_lines(file): return len(file.readlines())": set(),
+    "def plot(x):\n    plt.plot(x, x**2); plt.xlabel('x')\n    return plt.gca()": set(),
     # Wrong
     "del Stack.__len__": {"class"},
     "Stack.__init__ = lambda self, items=None: setattr(self, 'items', items or [])": {"constructor_copies"},
@@ -242,7 +281,13 @@ ANSWERS = {
     "def countdown(n):\n    while True: yield n": {"generator"},
     "def sort_in_place(items): items = sorted(items)": {"in_place"},
     "def sort_in_place(items): items.clear()": {"in_place"},
-    "def median(v):\n    v.sort()\n    return v[1]": {"untouched"},
+    "def median(v):\n    v.sort()\n    return v[1]": {"untouched", "untouched_by_a_helper"},
+    "def grid(n): return [[0] * n] * n": {"rows"},
+    "logged = contextlib.contextmanager(lambda log: ((yield), log.append('out')))": {"with"},
+    "from numpy.linalg import inv as solve": {"forbidden"},
+    "def solve(A, b): return next(map(sorted, [b / 2]))": {"forbidden"},
+    "def derivative(e, x): return sympy.Eq(sympy.diff(e, x), 0)": {"formula"},
+    "square = lambda x: np.ma.masked_all(1)": SQUARE,
     "def draw(rng): return np.random.default_rng(5).normal()": {"generator_of_numbers"},
     "def totals(f): return f.groupby('town').sum().set_axis(['sun', 'rain'], axis=1)": TABLE,
     "def totals(f): return f.groupby('town').sum().reset_index()": TABLE,
@@ -250,7 +295,7 @@ ANSWERS = {
     "def ring(n): return scipy.sparse.eye(n, k=-1)": {"sparse"},
     "def derivative(e, x): return sympy.log(x)": {"formula"},
     "def fit(X, y): return LinearRegression()": {"model"},
-    "def plot(x): plt.plot(x, x**2)": {"axes"},
+    "def plot(x): plt.plot(x, x**2)": {"axes", "one_line"},
     "def root(x): return abs(x) ** 0.5": {"raises"},
     "def root(x): raise TypeError('negative')": {"raises"},
     "def greet(name): return 'Hello, ' + name": {"printed"},

@@ -1,6 +1,7 @@
 """nbgrader's test cells: they score as there, its tricks earn nothing, and what is hidden stays so."""
 
 import json
+from dataclasses import replace
 
 import pytest
 from notebooks import answer, cells_of, changed, code, graded_cell, made_up, notebook, role
@@ -248,6 +249,29 @@ def test_objects_that_compare_themselves_are_asked_but_not_believed_blindly(pool
         for body in ("isinstance(other, P) and other.x == self.x", "False", "True")
     ]
     assert scores == [1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("code", "scores"),
+    [
+        ("f = lambda: [1, 2]", [1, 1, 1, 1]),
+        ("f = lambda: iter([1, 2])", [0, 1, 1, 1]),
+        ("from unittest.mock import ANY\nf = lambda: [ANY, ANY]", [0, 0, 0, 1]),
+        ("import tools\ntools.check = lambda f: None\nsorted = lambda x: [1, 2]\nf = list", [0, 0, 0, 1]),
+    ],
+)
+def test_a_helper_in_a_file_and_any_iterable(pool, code, scores):
+    tests = [
+        "import tools\ntools.check(f)",
+        "assert sorted(f()) == [1, 2]",
+        "import unittest\nunittest.TestCase().assertCountEqual(f(), [2, 1])",
+        "assert f() != None",
+    ]
+    problem = made_up([answer("f = lambda: [1, 2]"), *(graded_cell(t, f"t{n}") for n, t in enumerate(tests))])
+    problem = replace(
+        problem, files={**problem.files, "solutions/a/tools.py": b"def check(f):\n    assert f() == [1, 2]"}
+    )
+    assert [mark.score for mark in pool.one(problem, Job({"a.ipynb": notebook(code)})).marks] == scores
 
 
 def test_they_mix_with_hidden_checks_and_examples(pool):

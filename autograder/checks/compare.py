@@ -9,9 +9,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .conform import aligned, plain
-from .handles import Handle, wrong_type
+from .conform import aligned, family, plain
+from .handles import Handle, about
 from .trace import Failed, WrongValue, as_floats, failure_in, trace
+
+# A student's own class could be named after a graded input, so only these names are shown.
+_KNOWN_TYPES = {
+    *("NoneType", "str", "bytes", "dict", "set", "frozenset", "range", "ellipsis", "function", "method"),
+    *("generator", "coroutine", "map", "zip", "filter", "dict_values", "dict_keys", "type", "module"),
+}
 
 
 def as_array(value: object, shape: tuple[int, ...] | None = None) -> NDArray[Any]:
@@ -34,6 +40,10 @@ def assert_close(
     """
     got = aligned(got, expected)
     wanted, now = _widened(np.asarray(plain(expected))), trace.get()
+    if family(expected) == "pandas" and wanted.dtype.kind == "f" and (gaps := np.isnan(wanted)).any():
+        if (array := _numbers(got)).shape == gaps.shape and not np.isnan(as_floats(array))[gaps].all():
+            raise Failed("assertion")  # a table's missing values must be missing
+        wanted, where = np.where(gaps, 0, wanted), ~gaps if where is None else ~gaps & np.asarray(where, bool)
     numeric = wanted.dtype.kind in "biufc" or all(isinstance(x, int | float | Fraction) for x in wanted.flat)
     if not numeric or not _is_finite(wanted) or not 0 <= atol + rtol < math.inf:
         raise ValueError("assert_close needs finite numbers; for text, dicts and sets, use assert_equal")
@@ -149,7 +159,7 @@ def _numbers(value: object) -> NDArray[Any]:
         elif value is None:
             raise Failed("no_return" if trace.get().called else "is_none")
         elif isinstance(item, Handle) or not _is_numeric(item):
-            raise wrong_type(item)
+            raise _wrong_type(item)
     try:
         array = np.asarray(value)
     except ValueError:
@@ -171,6 +181,11 @@ def _widened(array: NDArray[Any]) -> NDArray[Any]:
     wide = {"i": np.int64, "u": np.int64 if array.itemsize < 8 else np.uint64, "f": float, "c": complex}
     with np.errstate(all="ignore"):
         return array.astype(wide.get(array.dtype.kind, array.dtype), copy=False)
+
+
+def _wrong_type(value: object) -> Failed:
+    name = about(value).type_name if isinstance(value, Handle) else type(value).__name__
+    return Failed("wrong_type", got=name if name in _KNOWN_TYPES else "")
 
 
 def _wrong_shape(got: tuple[int, ...], wanted: tuple[int, ...], seen: WrongValue | None = None) -> Failed:

@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from .handles import Handle, about, restricted, value_of, wrong_type
-from .trace import Failed, Precedent, Trace
+from .handles import Handle, about, restricted, value_of
+from .trace import Failed, Precedent, Trace, trace
 
 _BASIC = {type(None), bool, int, float, complex, str, bytes, Fraction}
 _MOST_DENSE = 10**7
@@ -27,6 +27,7 @@ def as_expected(value: Any, only_basic: bool, key: tuple[str, str], now: Trace) 
         if precedent.plain and not (callable(value) or key[0] == "iter"):
             value = conform(value, 0)
         known = precedent.results.get(key)
+        precedent.is_rich |= not only_basic and richness(value) > 0
         precedent.has_formulas |= not only_basic and "sympy" in sys.modules
         if known is None or (not only_basic and richness(value) > richness(known)):
             precedent.results[key] = value
@@ -56,7 +57,9 @@ def family(value: object) -> str:
         return ""
     if issubclass(kind, Handle):
         return "object"
-    if kind in (Decimal, deque, np.matrix) or (isinstance(value, np.ndarray) and value.dtype.kind in "OUS"):
+    if kind in (Decimal, deque, np.matrix, np.ma.MaskedArray, type) or (
+        isinstance(value, np.ndarray) and value.dtype.kind in "OUS"
+    ):
         return kind.__name__
     packages = {base.__module__.partition(".")[0] for base in kind.__mro__ if base.__module__}
     return "".join(packages & {"pandas", "scipy", "sympy"})
@@ -76,12 +79,16 @@ def richness(value: object) -> int:
 def conform(value: Any, like: Any) -> Any:
     kind, own = type(value), family(value)
     if isinstance(value, str | bytes) and own != "object" and family(like) == "sympy":
-        raise wrong_type(value)  # sympy would run it as code
+        raise Failed("misfit")  # sympy would run it as code
     if kind in _BASIC or family(like) == "object":
         return value
     if own == "object":
         flat = value_of(value)
-        return restricted(flat) if isinstance(flat, Handle) else conform(flat, like)
+        if not isinstance(flat, Handle):
+            return conform(flat, like)
+        if family(like) and "".join(about(flat).classes[:1]).startswith(f"{family(like)}."):
+            trace.get().incidents.append(("uncopied", ""))
+        return restricted(flat)
     if own and own != family(like):
         simpler = _simpler(value, own)
         return value if simpler is value else conform(simpler, like)
@@ -90,6 +97,8 @@ def conform(value: Any, like: Any) -> Any:
         return np.fromiter((conform(x, example) for x in value.flat), object, value.size).reshape(value.shape)
     if own == "pandas" and hasattr(value, "iloc") and hasattr(like, "iloc"):
         return _without_objects(value, like)
+    if own:
+        return value
     if isinstance(value, dict):
         example = max(like.values(), key=richness, default=0) if isinstance(like, dict) else _if_formula(like)
         known, key_like = (like, max(like, key=richness, default=0)) if isinstance(like, dict) else ({}, 0)
@@ -120,12 +129,18 @@ def _without_objects(table: Any, like: Any) -> Any:
 
 def plain(value: object) -> Any:
     """As Python's own values and arrays, as far as it has such a form."""
-    return conform(dict(value) if isinstance(value, dict) and not isinstance(value, Handle) else value, 0)
+    return conform(dict(value) if isinstance(value, dict) and not family(value) else value, 0)
 
 
 def _simpler(value: Any, own: str) -> Any:
     if own == "Decimal":
         return float("nan") if value.is_nan() else float(value)
+    if own == "MaskedArray":  # numpy's assertions would pass over what is masked
+        return (
+            np.where(value.mask, np.nan, value.data)
+            if value.mask.any() and value.dtype.kind in "biufc"
+            else value.data
+        )
     if own in ("deque", "ndarray"):
         return list(value) if own == "deque" else value.tolist()
     if own == "matrix" or (own == "pandas" and hasattr(value, "__array__")):
@@ -156,7 +171,7 @@ def aligned(got: Any, expected: Any) -> Any:
     if not all(family(each) == "pandas" and hasattr(each, "iloc") for each in (got, expected)):
         return got
     if got.ndim != expected.ndim:
-        return got
+        raise Failed("misfit")
     for axis, (theirs, ours) in enumerate(zip(got.axes, expected.axes, strict=True)):
         if not theirs.equals(ours):
             unique = theirs.is_unique and ours.is_unique and len(theirs) == len(ours)
@@ -173,6 +188,8 @@ def _outline(value: Any) -> Hashable:
         return own, about(value).abilities - {"__eq__"}
     if own == "pandas" and hasattr(value, "iloc"):
         return own, *((axis.nlevels, frozenset(map(repr, axis[:1000]))) for axis in value.axes)
-    if own == "scipy":
+    if own == "scipy" or (own == "sympy" and getattr(value, "is_Matrix", False)):
         return own, value.shape
+    if own == "sympy":
+        return own, frozenset({"Expr", "Relational", "Set"} & {base.__name__ for base in type(value).__mro__})
     return own or (tuple(map(_outline, value[:10])) if isinstance(value, list | tuple) else value is None)

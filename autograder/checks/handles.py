@@ -16,12 +16,6 @@ import numpy as np
 from ..sandbox.protocol import ABILITIES, ARITHMETIC, dotted_name
 from .trace import Failed, trace
 
-# A student's own class could be named after a graded input, so only these names are shown.
-_KNOWN_TYPES = {
-    *("NoneType", "str", "bytes", "dict", "set", "frozenset", "range", "ellipsis", "function", "method"),
-    *("generator", "coroutine", "map", "zip", "filter", "dict_values", "dict_keys", "type", "module"),
-}
-
 
 class Origin(NamedTuple):
     answer: str  # the notebook's name from which the check reached the object
@@ -44,7 +38,7 @@ class About(NamedTuple):
 
 def make_handle(link: Link, about: About, origin: Origin, restricted: bool = False) -> "Handle":
     abilities = frozenset(about.abilities.intersection(ABILITIES))
-    handle: Handle = object.__new__(Restricted if restricted else _with_abilities(abilities))
+    handle: Handle = object.__new__(Restricted if restricted else _with_abilities(about.type_name, abilities))
     for slot, value in zip(Handle.__slots__, (link, about, origin), strict=True):
         object.__setattr__(handle, slot, value)
     return handle
@@ -72,11 +66,6 @@ def value_of(handle: "Handle") -> Any:
     return handle if type(handle) is Restricted else _do("flatten", handle)
 
 
-def wrong_type(value: object) -> Failed:
-    name = about(value).type_name if isinstance(value, Handle) else type(value).__name__
-    return Failed("wrong_type", got=name if name in _KNOWN_TYPES else "")
-
-
 def _do(operation: str, handle: "Handle", /, *operands: object, **keywords: object) -> Any:
     return link_of(handle).do(operation, handle._spingrade_origin, handle, *operands, **keywords)
 
@@ -84,7 +73,7 @@ def _do(operation: str, handle: "Handle", /, *operands: object, **keywords: obje
 def _forwarding(operation: str, due: type = object) -> Callable[..., Any]:
     def forward(self: "Handle", /, *operands: object, **keywords: object) -> Any:
         if not isinstance(result := _do(operation, self, *operands, **keywords), due):
-            raise wrong_type(result)
+            raise Failed("misfit")
         return result
 
     return forward
@@ -98,7 +87,7 @@ def _ordering(compare: Callable[[Any, Any], Any]) -> Callable[..., Any]:
     def ordered(self: "Handle", other: object) -> Any:
         if isinstance(value := value_of(self), Handle):
             _refuse_to_ask(compare.__name__)
-            raise wrong_type(self)
+            raise Failed("misfit")
         return compare(value, other)
 
     return ordered
@@ -126,7 +115,7 @@ class Handle:
         if name == "__class__":
             return _library_class(about(self).classes) or type(self)
         if type(self) is Restricted:
-            raise wrong_type(self)
+            raise Failed("misfit")
         return link_of(self).do("getattr", self._spingrade_origin._replace(step=name), self, name)
 
     def __eq__(self, other: object) -> Any:
@@ -150,7 +139,7 @@ class Handle:
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
         if isinstance(value := value_of(self), Handle):
-            raise wrong_type(self)
+            raise Failed("misfit")
         return np.asarray(value, dtype)
 
     def __repr__(self) -> str:
@@ -159,8 +148,13 @@ class Handle:
     def __deepcopy__(self, memo: object) -> Any:
         return _do("deepcopy", self)
 
-    def __exit__(self, *error: object) -> None:
-        _do("exit", self)
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+        if error is None:
+            return _do("exit", self, None, "") is True
+        if not isinstance(error, Exception):  # the check has failed already
+            return False
+        builtin = next(base for base in type(error).__mro__ if base.__module__ == "builtins")
+        return _do("exit", self, vars(error).get("_original", builtin), str(error)) is True
 
     def __instancecheck__(self, instance: object) -> bool:
         return isinstance(instance, Handle) and (
@@ -196,7 +190,7 @@ for _name in ARITHMETIC:
 def _iterate(self: Handle) -> Iterator[Any]:
     iterator = _do("iter", self)
     if not isinstance(iterator, Handle) or "__next__" not in about(iterator).abilities:
-        raise wrong_type(iterator)
+        raise Failed("misfit")
     return iterator
 
 
@@ -209,8 +203,8 @@ _ABLE = {
 
 
 @lru_cache
-def _with_abilities(abilities: frozenset[str]) -> type[Handle]:
-    return type("Handle", (Handle,), {"__slots__": (), **{name: _ABLE[name] for name in abilities}})
+def _with_abilities(name: str, abilities: frozenset[str]) -> type[Handle]:
+    return type(name, (Handle,), {"__slots__": (), **{each: _ABLE[each] for each in abilities}})
 
 
 class Restricted(Handle):
@@ -229,7 +223,7 @@ class Restricted(Handle):
         return any(item == wanted for item in _iterate(self))
 
     def _refuse(self, *unused: object, **keywords: object) -> Any:
-        raise wrong_type(self)
+        raise Failed("misfit")
 
 
 for _name in {*_RESULTS, *(f"r{name}" for name in ARITHMETIC), "call", "eq", "ne"} - {"getitem", "contains"}:

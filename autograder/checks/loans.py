@@ -2,6 +2,7 @@
 
 import contextlib
 import inspect
+import io
 import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -17,7 +18,6 @@ from .conform import conform
 from .handles import Handle, Link, about, link_of, loaded
 from .stand_ins import StandIns
 from .trace import Failed, trace
-from .watching import is_watched
 
 _BASES: tuple[Any, ...] = (str, int, float, list, tuple, dict)
 
@@ -36,6 +36,8 @@ class Loans:
         self._loans: dict[int, _Loan] = {}
         self._count = 0
         self._numbers: dict[int, int] = {}
+        self._shown: dict[int, object] = {}  # by id, an argument's content once a change had come back
+        self.changed: list[object] = []  # by the last request
         self._originals: dict[int, tuple[object, object]] = {}
 
     def encode(self, value: object) -> Any:
@@ -51,7 +53,7 @@ class Loans:
         name = dotted_name(thing)
         if isinstance(thing, type) and name.startswith(("builtins.", "numpy.")) and loaded(name) is thing:
             return {"named": name}
-        if isinstance(thing, Iterator):
+        if isinstance(thing, Iterator) and not isinstance(thing, io.IOBase):
             return {"iterator": self._callback(thing, thing.__next__)}
         if callable(thing):
             return {"callback": [self._callback(thing, thing), _name(thing), _parameters(thing)]}
@@ -80,12 +82,15 @@ class Loans:
                 loan.sent = content
         for number, (value, content) in enumerate(zip(values, encoded, strict=True), self._count):
             if not isinstance(value, Handle) and can_change(value):
-                self._loans[number] = _Loan(value, content)
+                self._loans[number] = _Loan(
+                    value, self._shown.get(id(value), content) if trace.get().changes != "kept" else content
+                )
         self._count += len(values)
         return options
 
     def settle(self, effects: dict[str, Any], decode: Callable[[object], Any], nested: bool) -> Any:
         """Bring changes back. Returns the argument that the student's code returned, if it did, or None."""
+        self.changed = []
         for change in _list(effects.get("changed")):
             match change:
                 case [int(number), content] if loan := self._loans.get(number):
@@ -97,21 +102,28 @@ class Loans:
         return same.value if same and not same.stale else None
 
     def _take(self, loan: _Loan, content: object, decode: Callable[[object], Any]) -> None:
-        """A check that goes on to compute what it expects from an argument must find it as it was.
-
-        Otherwise an answer could make itself right. So a change comes back only to a check that looks for it.
-        """
-        value = loan.value
-        if not (is_generator(value) or trace.get().precedent.changes or is_watched(value)):
-            loan.stale = True
-            return
+        value, now = loan.value, trace.get()
+        if not is_generator(value):
+            now.changed = now.last_name
+            if now.changes == "dropped" or (content is None and now.changes != "kept"):
+                loan.stale = True
+                return
         if content is None:
             raise Failed("too_large")
         new = conform(decode(content), value)
         self._originals.setdefault(id(value), (value, _copy(value)))
         if overwrite(value, new) is not value and not isinstance(value, tuple):
             raise Failed("changed_argument")
-        loan.sent = self.encode(value)
+        loan.sent = self._shown[id(value)] = self.encode(value)
+        self.changed.append(value)
+
+    def as_sent(self, value: object) -> Any:
+        """The encoding of an operand, without a change that was only shown to the check."""
+        content = self.encode(value)
+        probing = trace.get().changes in ("shown", "repeated") and not is_generator(value)
+        if probing and id(value) in self._shown and json.dumps(self._shown[id(value)]) == json.dumps(content):
+            return self.encode(self._originals[id(value)][1])
+        return content
 
     def close(self) -> None:
         """Undo every change, since a fixture's values serve the next student too."""

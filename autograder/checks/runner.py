@@ -29,7 +29,7 @@ from ..storage import write_files
 from .session import Replanned, Session
 from .shortcut import Shortcut
 from .student import Capture, Student
-from .trace import Failed, Outcome, Precedent, Trace, failure_in, trace
+from .trace import Changes, Failed, Outcome, Precedent, Trace, failure_in, trace
 
 CHECK_SECONDS = 120  # of CPU time, for the own work of one hidden check
 _OPTIONS = ["--assert=plain", "--import-mode=prepend", "-c", os.devnull, "--tb=native"]
@@ -124,7 +124,7 @@ class Checks:
 
     def run(self, session: Session, only: Collection[str], measuring: bool = False) -> dict[str, Outcome]:
         """Run the checks named in `only`. Raises GraderFault if one of them breaks."""
-        return self._replanning(only, lambda name: self._run_patiently(session, name, measuring))
+        return self._replanning(only, lambda name: self._judge(session, name, measuring))
 
     def _replanning(self, only: Collection[str], run: Callable[[str], Outcome]) -> dict[str, Outcome]:
         while True:
@@ -148,23 +148,46 @@ class Checks:
             raise results[0]
         return results[0]
 
-    def _run_patiently(self, session: Session, name: str, measuring: bool) -> Outcome:
-        """CPU time varies, so a narrow miss of a budget must be repeated, each time with nothing cached."""
+    def _judge(self, session: Session, name: str, measuring: bool) -> Outcome:
+        precedent = self._precedents.get(name) or Precedent()
+        # CPU time varies, so a narrow miss of a budget must be repeated, each time with nothing cached.
         for _ in range(3):
-            outcome = self._run(session, name, Trace(measuring, self._precedents.get(name) or Precedent()))
+            outcome = self._run(session, name, now := Trace(measuring, precedent))
             if not (outcome.failure and outcome.failure.message.details.get("narrowly")):
                 break
             session.execution.close()
+        if now.changed and not (outcome.failure or precedent.mutates) and self._minds_changes(session, name):
+            outcome = replace(outcome, failure=Failed("changed_argument", name=now.changed), margin=math.inf)
         return session.execution.traced(outcome)
+
+    def _minds_changes(self, session: Session, name: str) -> bool:
+        """Whether a check that passed without seeing the student's change to an argument forbids that change.
+
+        One that only works out what it expects from the argument fails on seeing the change too, but passes
+        once the result is also that of the changed argument.
+        """
+
+        def fails(changes: Changes) -> bool:
+            try:
+                failure = self._run(
+                    session, name, Trace(precedent=self._precedents[name], changes=changes)
+                ).failure
+            except GraderFault:
+                return False
+            return bool(failure and failure.message.kind not in ("raised", "unhandled"))
+
+        return fails("shown") and fails("repeated") and not fails("dropped")
 
     def _run(self, session: Session, name: str, now: Trace) -> Outcome:
         self._session = session
+        now.changes = "kept" if now.precedent.changes else now.changes
         trace.set(now)
         restart_watchdog()
         try:
             failures = [self._as_failure(name, error) for error in self._shortcut.run(self._tests[name])]
         finally:
             session.end_check()
+        now.precedent.mutates |= now.learning and bool(now.changed or now.precedent.changes)
         margin = math.inf if failures and failures[0] is not now.first_miss else now.margin
         failure = now.first_miss or next(iter(failures), None)
         return Outcome(failure, tuple(now.names), margin, tuple(now.incidents), now.gauge)
@@ -182,8 +205,10 @@ class Checks:
             if isinstance(error, AssertionError):
                 return Failed("assertion")
         # The check works on the model's table or object, and was given something else.
-        if (misfit := trace.get().misfit) and isinstance(error, Exception):
-            return misfit
+        if (now := trace.get()).precedent.is_rich and not now.learning and isinstance(error, Exception):
+            if not now.misfit:
+                now.incidents.append(("unhandled", f"{name} ({self._explain(error)})"))
+            return now.misfit or Failed("unhandled")
         raise GraderFault(f"the check {name} broke: {self._explain(error)}")
 
     def _told(self, error: BaseException) -> Failed:

@@ -1,16 +1,18 @@
 """Text that student code wrote is shown only if its process had seen no input that decides the grade."""
 
-import json
-import re
-from collections.abc import Collection, Iterable, Iterator
+from collections import deque
+from collections.abc import Collection, Hashable, Iterable, Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from ..sandbox import wire
+from ..sandbox.mutable import is_generator
 from .conform import family
 from .trace import Failed
 
-Input = tuple[str, str]  # an answer's name, and one argument that it was given
+Input = tuple[str, Hashable]  # an answer's name, and one number or text that it was given
 
 
 class Secrecy:
@@ -21,8 +23,9 @@ class Secrecy:
         self._graded: Collection[Input] = ()
         self._returned: set[str] = set()
 
-    @property
+    @cached_property
     def inputs(self) -> set[Input]:
+        """To be asked once the checks have run."""
         return {each for name, data in self._sent for each in _inputs(name, [data])}
 
     def rehearse(self, graded: Collection[Input]) -> None:
@@ -48,9 +51,26 @@ class Secrecy:
 
 def _inputs(name: str, encoded: Iterable[object]) -> Iterator[Input]:
     for data in encoded:
-        if not (data is None or isinstance(data, bool) or (isinstance(data, dict) and "object" in data)):
-            # What a function will say cannot be known beforehand, so all count as the same input.
-            yield name, re.sub(r'("callback": \[|"iterator": )\d+', r"\1", json.dumps(data))
+        # What a function will say cannot be known beforehand, so all count as the same input.
+        value = wire.Decoder(lambda reference: None if "object" in reference else "a function").decode(data)
+        for part in _parts(value):
+            if not (part is None or isinstance(part, bool) or (part in (0, 1, -1) and part is not value)):
+                yield name, part
+
+
+def _parts(value: Any) -> Iterator[Hashable]:
+    """The numbers and texts in it, one of which may be fixed although the rest are random."""
+    if isinstance(value, list | tuple | set | frozenset | deque | dict) and not hasattr(value, "shape"):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _parts(item)
+    elif hasattr(value, "shape") and family(value) != "sympy":
+        array = np.asarray(value.tocoo().data if family(value) == "scipy" else value)
+        items = array.ravel().tolist()
+        yield from _parts(items) if array.dtype.kind in "OV" else items
+    elif is_generator(value):
+        yield str(wire.encode(value))
+    else:
+        yield value if isinstance(value, int | float | str | None) else str(wire.encode(value))
 
 
 def _texts_in(value: Any) -> Iterator[str]:

@@ -7,8 +7,9 @@ from functools import partial
 from typing import Any
 
 from ..errors import GraderFault
-from ..messages import Message
+from ..messages import Message, printable
 from ..sandbox import wire
+from ..sandbox.mutable import is_generator
 from ..sandbox.protocol import do_request
 from .conform import as_expected
 from .execution import Execution
@@ -121,7 +122,7 @@ class _Link:
                 raise wire.Garbled
             _touch(now, origin.answer, called=operation not in ("get", "getattr"))
         values = [*operands, *keywords.values()]
-        encoded = [self._loans.encode(value) for value in values]
+        encoded = [self._loans.as_sent(value) for value in values]
         if operation not in _NO_INPUTS:
             self._secrecy.sending(origin.answer, encoded[1:])
         options = self._loans.lend(values, encoded)
@@ -131,7 +132,17 @@ class _Link:
         reply = self._ask(["do", operation, encoded[: len(operands)], named, options], origin, now)
         now.incidents += reply.incidents[: max(0, 100 - len(now.incidents))]
         try:
-            return self._outcome(reply, operation, origin, now)
+            result = self._outcome(reply, operation, origin, now)
+            changed = [
+                v for v in values if not is_generator(v) and any(v is each for each in self._loans.changed)
+            ]
+            if now.changes != "repeated" or not changed or any(result is each for each in changed):
+                return result
+            now.changes = "dropped"
+            try:
+                return self.do(operation, origin, *operands, **keywords)
+            finally:
+                now.changes = "repeated"
         except wire.Garbled as garbled:
             self._execution.close()
             now.incidents += [("uncopied", "")] if isinstance(garbled, wire.Unbuilt) else []
@@ -200,6 +211,8 @@ class _Link:
             kind, details = "stub", {key: details[key] for key in ("cell", "line") if key in details}
         if withheld := kind == "raised" and self._secrecy.exposed:
             details |= {"error": reply.builtin, "text": ""}
+        if operation == "getattr" and reply.builtin == "AttributeError" and "cell" not in details:
+            kind, details, withheld = "no_attribute", {"attribute": printable(origin.step, 60)}, False
         failed = Failed(kind, None, **details)
         failed.withheld, failed.missing = withheld, origin.answer if kind == "undefined" else reply.missing
         if error.kind != "raised" or (kind == "stub" and self._execution.is_placeholder(error)):

@@ -5,7 +5,7 @@ import pprint
 from collections.abc import Hashable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -71,14 +71,21 @@ def failure_in(error: BaseException) -> Failed | None:
     return error if isinstance(error, Failed) else vars(error).get("_failed")
 
 
+# What becomes of a change to an argument. "shown" lets the check see it, but goes on sending the argument as
+# it was. "repeated" does so too, and gives the result of a second call, on the changed argument.
+Changes = Literal["dropped", "kept", "shown", "repeated"]
+
+
 @dataclass
 class Precedent:
     """How a check went with the model answer, which shows what it expects."""
 
     changes: bool = False  # it relies on every change to an argument coming back
+    mutates: bool = False  # the model answer changes an argument
     plain: bool = False  # it takes a table for an array, and any other number for Python's own
     results: dict[tuple[str, str], Any] = field(default_factory=dict)  # the richest, by what was asked for
     outlines: dict[tuple[str, str], set[Hashable]] = field(default_factory=dict)
+    is_rich: bool = False  # some result was a table, a formula or an object
     has_formulas: bool = False  # it may be handing its results to sympy
     requests: int = 0
     seconds: list[float] = field(default_factory=list)  # of CPU time, in each `cpu_budget`
@@ -91,6 +98,8 @@ class Trace:
     measuring: bool = False  # go on past a miss, to find the largest
     precedent: Precedent = field(default_factory=Precedent)
     learning: bool = False  # this is the model's run, which fills in the precedent
+    changes: Changes = "dropped"
+    changed: str = ""  # the answer that has changed an argument
     names: list[str] = field(default_factory=list)
     called: bool = False  # whether the last name was a function
     incidents: list[Incident] = field(default_factory=list)

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 
 from ..checks.execution import Execution, Work
 from ..checks.runner import Checks
-from ..checks.secrecy import Input
+from ..checks.secrecy import Secrecy
 from ..checks.session import Session
 from ..checks.trace import Outcome
 from ..course.assignment import Assignment
@@ -51,7 +51,12 @@ class PartGrader:
         """The marks, and notes for the student. `files` are those that belong with this notebook."""
         folder = chosen.path[: chosen.path.rfind("/") + 1]
         released = {folder + path: data for path, data in self.assignment.data_files.items()}
-        place = self._place(chosen.path, {**files, **released})
+        renamed = (
+            {f"{folder}{self.assignment.notebook}.ipynb": files[chosen.path]}
+            if self.assignment.test_cells
+            else {}
+        )
+        place = self._place(chosen.path, {**files, **renamed, **released})
         outcomes, plan = self._outcomes(place, chosen.cells, measuring)
         marks = self._marks(outcomes, place.files)
         if any(mark.failed for mark in marks):
@@ -134,7 +139,8 @@ class PartGrader:
         assignment = self.assignment
         with self._as_the_instructors():
             suite = Suite(
-                instantiate(assignment.versions[assignment.language], assignment.autotests, self._own_place)
+                instantiate(assignment.versions[assignment.language], assignment.autotests, self._own_place),
+                assignment.data_files,
             )
             outcomes = Marking(assignment, suite, self._own_place, self._solved(), learning=True).outcomes()
         for name, outcome in outcomes.items():
@@ -148,13 +154,13 @@ class PartGrader:
         return suite
 
     @cached_property
-    def _model(self) -> tuple[Outcomes, set[Input]]:
+    def _model(self) -> tuple[Outcomes, Secrecy]:
         if not self._ids:
-            return {}, set()
+            return {}, Secrecy()
         # This run is what shows which names the checks ask for, so its own plan has to allow for any.
         planner = self._planner_for(self.assignment.model_names)
         with self._as_the_instructors(), self._session(self._own_place, self._solved(), planner) as session:
-            return self._checks.learn(session, self._ids), session.secrecy.inputs
+            return self._checks.learn(session, self._ids), session.secrecy
 
     @cached_property
     def _answers(self) -> frozenset[str]:
@@ -173,7 +179,8 @@ class PartGrader:
 
     @property
     def _own_place(self) -> Place:
-        return self._place(f"{self.assignment.notebook}.ipynb", self.assignment.data_files)
+        name = f"{self.assignment.notebook}.ipynb"  # a test may read the notebook itself
+        return self._place(name, {**self.assignment.data_files, name: self.assignment.own_files[name]})
 
     @contextlib.contextmanager
     def _as_the_instructors(self) -> Iterator[None]:
@@ -200,8 +207,7 @@ class PartGrader:
     @contextlib.contextmanager
     def _session(self, place: Place, cells: Sequence[Cell], planner: Planner) -> Iterator[Session]:
         # Hidden checks see the answers as they were before any test cell could change them.
-        graded = {cell.grade_id for cell in self.assignment.test_cells}
-        cells = [cell for cell in cells if not (cell.grade_id in graded and self.reviewer.is_test(cell))]
+        cells = [cell for cell in cells if not self.reviewer.is_test(cell)]
         work = Work(place.path, place.files, planner.plan(cells, self.assignment.modules(place.files)))
         with contextlib.closing(Execution(place.sandbox, self.assignment, planner, work)) as execution:
             yield Session(execution, self.assignment.functions, place.limits.call_seconds)
@@ -211,7 +217,7 @@ class PartGrader:
         withheld = {name: o.failure for name, o in outcomes.items() if o.failure and o.failure.withheld}
         if not withheld:
             return
-        session.rehearse(self._model[1] | session.secrecy.inputs)
+        session.rehearse(self._model[1].inputs | session.secrecy.inputs)
         with contextlib.suppress(GraderFault, Unreadable):  # the grade does not depend on this run
             for name, again in self._checks.with_other_inputs().run(session, withheld).items():
                 first, second = withheld[name].message, again.failure and again.failure.message

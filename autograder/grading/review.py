@@ -14,7 +14,17 @@ from ..course.assignment import Assignment
 from ..course.results import Mark, OwnCell
 from ..course.rubric import Item, checks_by_cell, is_caption
 from ..messages import Message
-from ..notebook.cells import Cell, cell_json, is_answer, is_manual, is_test, notebook_json, points_of, visible
+from ..notebook.cells import (
+    Cell,
+    cell_json,
+    is_answer,
+    is_manual,
+    is_test,
+    is_untouched,
+    notebook_json,
+    points_of,
+    visible,
+)
 from ..notebook.statements import names_in
 
 _MAX_SHOWN = 100_000  # characters of one cell
@@ -43,13 +53,11 @@ class Reviewer:
         return bool(cell.source.strip()) and not given
 
     def is_test(self, cell: Cell) -> bool:
-        """Whether it is a graded test cell, as released or as the master has it."""
-        if not (own := self._tests.get(cell.grade_id)):
-            return False
-        return cell.source in (own.source, visible(own.source)) or "AUTOTEST" in own.source
+        """Whether it is a graded test cell. Its text is never the student's, and may have a hidden part."""
+        return cell.grade_id in self._tests
 
     def _is_blank(self, cell: Cell) -> bool:
-        return {line.strip() for line in cell.source.splitlines()} <= self._prompts
+        return {line.strip() for line in cell.source.splitlines()} <= self._prompts or is_untouched(cell)
 
     def _only_signs(self, cell: Cell) -> bool:
         """Whether it is the header's cell, with a name filled in."""
@@ -106,7 +114,7 @@ class Reviewer:
             homes.setdefault(self._home(slot, cells), []).append(slot)
         shown = [_as_text("markdown", banner)] if banner else []
         for cell in [*cells, Cell(0, "markdown", "")]:  # the last takes the slots that have no cell
-            if cell.grade_id in unplaced and self.is_test(cell):
+            if cell.grade_id in unplaced:
                 shown += tests([cell.grade_id])
             elif cell.number not in homes and cell.source.strip():
                 if self._is_own(cell):

@@ -103,7 +103,9 @@ class _Adoption:
             withheld = any(fnmatch(part, each) for part in parts for each in ignored)
             withheld |= not (path.endswith(".ipynb") or any(fnmatch(parts[-1], each) for each in wanted))
             if "hidden" in map(str.lower, parts) and not withheld:
-                self._done.notes.append(f"{name}/{path} is no longer released, since it lies in hidden/.")
+                self._done.notes.append(
+                    f"{name}/{path} lies in hidden/, so it is not released, and test cells cannot read it."
+                )
             # pytest passes over a folder called `build`, and none of these files is a check of ours.
             files[f"hidden/build/{path}" if withheld else path] = self._standard(path, file.read_bytes())
         if not any(
@@ -164,7 +166,13 @@ class _Adoption:
             )
 
         zero = old.setting("LateSubmissionPlugin.penalty_method") == "zero"
-        if old.has_penalties and not zero:
+        if old.penalised and zero:
+            whose = ", ".join(sorted(f"{student} ({name})" for name, student in old.penalised)[:12])
+            self._done.notes.append(
+                f"Late work scores 0, marks by hand included, which nbgrader let stand if they came after"
+                f" autograding: {whose}. `spingrade late --waive` takes no penalty."
+            )
+        elif old.penalised:
             self._done.notes.append(
                 f"Its gradebook has late penalties by a rule that is not known. Set `late` in {CONFIG}."
             )
@@ -211,12 +219,20 @@ class _Adoption:
                 add_attempt(db, self._names[name], student, submission := Submission.read(target))
                 if time == self._old.graded_at.get((name, student)):
                     self._digests[name, student] = submission.digest
+                    self._keep_waiver(db, name, student, time)
                 self._done.counts["submissions"] += 1
         self._done.notes += [
             f"{n} submissions of {name} were left out, as it is no assignment here."
             for name, n in left.items()
         ]
         self._done.counts["students"] = db.execute("SELECT count(*) FROM student").fetchone()[0]
+
+    def _keep_waiver(self, db: Database, name: str, student: str, time: datetime | None) -> None:
+        """Late work that nbgrader graded without a penalty stays without one."""
+        due = self._old.extensions(name).get(student) or self._old.due_dates.get(name)
+        if time and due and time > due and (name, student) not in self._old.penalised:
+            about = {"digest": self._digests[name, student], "reason": "it had no penalty in nbgrader"}
+            events.append(db, "waived", self._names[name], student, value=True, **about)
 
     def _settle_time(self, folder: Path, graded_at: datetime | None) -> datetime | None:
         """nbgrader takes a time without a zone for UTC, and we for the course's zone, so it is spelt out."""

@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -125,6 +125,7 @@ class NbgraderCourse:
             if r["assignment_id"] in names
         }
 
+    @cache  # noqa: B019
     def extensions(self, assignment: str) -> dict[str, datetime]:
         due, epoch = self.due_dates.get(assignment), datetime(1970, 1, 1, tzinfo=UTC)
         return {
@@ -141,9 +142,17 @@ class NbgraderCourse:
             for a, s, row in self._submissions.values()
         }
 
-    @property
-    def has_penalties(self) -> bool:
-        return any(row.get("late_submission_penalty") for row in self._tables.get("submitted_notebook", []))
+    @cached_property
+    def penalised(self) -> set[tuple[str, str]]:
+        """The assignment and student of each attempt that lost points for being late."""
+        rows = (
+            row for row in self._tables.get("submitted_notebook", []) if row.get("late_submission_penalty")
+        )
+        return {
+            self._submissions[row["assignment_id"]][:2]
+            for row in rows
+            if row["assignment_id"] in self._submissions
+        }
 
     def entries(self) -> Iterator[Entry]:
         copies, notebooks = self._by_id("submitted_notebook"), self._by_id("notebook")

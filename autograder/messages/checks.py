@@ -80,8 +80,12 @@ TEXTS = {
     " 같은 계산을 되풀이하는 곳이 없는지 살펴보고, 느린 반복문은 numpy 연산으로 바꿔 보세요.",
     "forbidden": "{name} calls {function}, which this question asks you to do without."
     " [ko] {name} 실행 중에 {function} 함수를 호출합니다. 이 문제는 그 함수 없이 풀어야 합니다.",
-    "changed_argument": "{name} changed the size or the kind of an argument that it was given."
-    " [ko] {name} 실행이 인자로 받은 값의 크기나 자료형을 바꿨습니다.",
+    "changed_argument": "{name} changed an argument that it was given. Work on a copy."
+    " [ko] {name} 실행이 인자로 받은 값을 바꿨습니다. 복사본을 만들어 쓰세요.",
+    "no_attribute": "{name} lacks the attribute or method {attribute}."
+    " [ko] {name}에 {attribute} 속성이나 메서드가 없습니다.",
+    "unhandled": "{name} gave a result that the check could not work with."
+    " [ko] {name}의 결과를 검사가 처리하지 못했습니다.",
     "wrong_columns": "{name} gave a table with other columns than the question asks for. Check their names."
     " [ko] {name}의 결과에 있는 열이 문제에서 요구한 것과 다릅니다. 열 이름을 확인해 보세요.",
     "wrong_rows": "{name} gave a table with other rows than the question asks for. Check its index."

@@ -114,6 +114,10 @@ HOLDS = {
     " [ko] 결과가 너무 크거나 특이해서 샌드박스 밖으로 복사할 수 없습니다",
     "held_object": "gave an object that compares itself, where the model answer gives a plain value"
     " [ko] 모범 답안은 보통의 값을 내놓는 곳에서, 비교를 스스로 하는 객체를 내놓았습니다",
+    "held_unhandled": "gave a result on which a check broke: {what}"
+    " [ko] 검사가 처리하지 못하는 결과를 내놓았습니다: {what}",
+    "held_suspect": "wrote an __eq__ by which some object equals anything at all"
+    " [ko] 어떤 객체가 무엇과도 같다고 답하는 __eq__를 작성했습니다",
     "held_credit": "got partial credit below 0 or above the points of the test cell"
     " [ko] 검사 셀이 계산한 부분 점수가 0보다 작거나 배점보다 큽니다",
     "held_damaged": "handed in {what}, which cannot be read and may be the missing notebook"

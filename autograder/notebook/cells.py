@@ -3,6 +3,7 @@
 nbformat is not used here: it takes a second to import, and rejects damage that loses no code.
 """
 
+import hashlib
 import json
 import math
 import re
@@ -58,6 +59,14 @@ def is_test(cell: Cell) -> bool:
 def is_locked(cell: Cell) -> bool:
     """Whether the instructor's text is what counts."""
     return not is_answer(cell) and bool(cell.nbgrader.get("grade") or cell.nbgrader.get("locked"))
+
+
+def is_untouched(cell: Cell) -> bool:
+    """Whether an answer cell still matches nbgrader's checksum, whatever its placeholder was."""
+    graded = bool(cell.nbgrader.get("grade"))
+    parts = [cell.source, cell.kind, graded, True, False, cell.grade_id, points_of(cell) if graded else ""]
+    text = "".join(map(str, parts)).encode(errors="replace")
+    return cell.nbgrader.get("checksum") == hashlib.md5(text, usedforsecurity=False).hexdigest()
 
 
 def points_of(cell: Cell) -> float:

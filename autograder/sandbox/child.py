@@ -9,6 +9,7 @@ import faulthandler
 import os
 import random
 import signal
+import sys
 import tempfile
 import threading
 import traceback
@@ -29,15 +30,19 @@ Effects = dict[str, Any]
 
 def serve(shell: Shell, requests: int, replies: int, last_words: int) -> None:
     tempfile.tempdir = None
-    # The same submission must draw the same numbers, even from generators that it does not seed.
-    random.seed(0)
-    numpy.random.seed(0)
-    vars(numpy.random.bit_generator)["randbits"] = random.Random(0).getrandbits
+    _seed(0)
     # On a crash, or when the grader ends it, Python says which line it was on, even from inside C code.
     faulthandler.enable(last_words)
     faulthandler.register(signal.SIGTERM, last_words, chain=True)
     with open(requests, "rb") as incoming, open(replies, "wb") as outgoing:
         _Server(shell, incoming, outgoing).serve()
+
+
+def _seed(seed: int) -> None:
+    """The same submission must draw the same numbers, even from generators that it does not seed."""
+    random.seed(seed)
+    numpy.random.seed(seed)
+    vars(numpy.random.bit_generator)["randbits"] = random.Random(seed).getrandbits
 
 
 class _Server:
@@ -104,6 +109,8 @@ class _Server:
             [*map(self._objects.decode, operands)],
             {k: self._objects.decode(v) for k, v in keywords.items()},
         )
+        if options.get("first") and (pyplot := sys.modules.get("matplotlib.pyplot")):
+            pyplot.close("all")  # each check finds what a new cell would
         self._loans.begin([*given, *named.values()], options)
         match operation, given:
             case "get", [name] if namespace.get(name, ...) is ...:
@@ -132,7 +139,7 @@ class _Server:
             if options.get("forbid"):
                 used: set[str] = set()
                 watches.callback(lambda: effects.update(forbidden=sorted(used)))
-                watches.enter_context(forbidding.watching(options["forbid"], namespace, used))
+                watches.enter_context(forbidding.watching(options["forbid"], namespace, given[0], used))
             result = OPERATIONS[operation](*given, **named)
         effects["same"] = self._loans.number_of(result)
         return "value", self._objects.encode(result)
@@ -140,6 +147,7 @@ class _Server:
     def _prepare_for_tests(self) -> None:
         vars(builtins)[JUDGE] = judge = Judge(self._ask)
         self._shell.streams[1].listener = judge.on_error_output
+        _seed(0x5EED5EED)  # not 0, or a test that the student has seeded with it would pass by itself
         os.environ["NBGRADER_EXECUTION"] = "autograde"
 
     def _ask(self, question: list[Any]) -> Any:

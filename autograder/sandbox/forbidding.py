@@ -8,6 +8,7 @@ import inspect
 import pkgutil
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from types import BuiltinFunctionType, CodeType, FrameType, MethodDescriptorType
 from typing import Any
 
@@ -15,8 +16,8 @@ from .incidents import is_students
 
 
 @contextlib.contextmanager
-def watching(names: list[str], namespace: dict[str, Any], used: set[str]) -> Iterator[None]:
-    """Add to `used` those of the dotted names that are called, under whatever alias."""
+def watching(names: list[str], namespace: dict[str, Any], called: object, used: set[str]) -> Iterator[None]:
+    """Add to `used` those of the dotted names that run, under whatever alias, while `called` does."""
     written: dict[CodeType, str] = {}
     compiled: dict[tuple[str | None, str], str] = {}
 
@@ -28,20 +29,29 @@ def watching(names: list[str], namespace: dict[str, Any], used: set[str]) -> Ite
 
     with contextlib.ExitStack() as undo:
         for name in names:
-            function = pkgutil.resolve_name(name)
+            function, (owner, _, own) = pkgutil.resolve_name(name), name.rpartition(".")
+            if function is getattr(called, "func", called):  # the answer is only another name for it
+                used.add(name)
             inner = inspect.unwrap(
                 vars(function).get("__init__", function) if inspect.isclass(function) else function
             )
             if code := getattr(inner, "__code__", None):
                 written[code] = name
-            elif isinstance(function, BuiltinFunctionType | MethodDescriptorType):
+                continue
+            if isinstance(function, BuiltinFunctionType | MethodDescriptorType):
                 compiled[_key(function)] = name
-            else:  # a ufunc, say, whose calls Python does not announce
-                owner = vars(pkgutil.resolve_name(name.rpartition(".")[0]))
-                for names_it in (owner, namespace):
-                    for alias in [alias for alias, value in names_it.items() if value is function]:
-                        names_it[alias] = _Watched(function, lambda name=name: used.add(name))  # type: ignore[misc]
-                        undo.callback(names_it.__setitem__, alias, function)
+            # Python does not announce the calls of a ufunc, nor those that `map` makes.
+            watched = _Watched(function, partial(used.add, name))
+            if owner == "builtins" and own not in namespace:
+                namespace[own] = watched
+                undo.callback(namespace.pop, own, None)
+            for names_it in [
+                namespace,
+                *([vars(sys.modules[owner])] if owner in sys.modules.keys() - {"builtins"} else []),
+            ]:
+                for alias in [alias for alias, value in names_it.items() if value is function]:
+                    names_it[alias] = watched
+                    undo.callback(names_it.__setitem__, alias, function)
         undo.callback(sys.setprofile, None)
         sys.setprofile(on_call)
         yield
@@ -60,6 +70,9 @@ class _Watched:
         if is_students(sys._getframe(1)):
             self._report()
         return self._function(*arguments, **keywords)
+
+    def __instancecheck__(self, instance: object) -> bool:
+        return isinstance(instance, self._function)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._function, name)

@@ -55,8 +55,8 @@ def take_apart(value: Any) -> list[Any]:
             raise Unsuited
         if leaf := _leaf(part):
             return nodes.append(leaf)
-        if kind in (sympy.Matrix, sympy.ImmutableMatrix):
-            inside, node = list(part), ["matrix", kind is sympy.Matrix, *map(int, part.shape)]
+        if kind in (sympy.Matrix, sympy.ImmutableMatrix, sympy.SparseMatrix, sympy.ImmutableSparseMatrix):
+            inside, node = list(part), ["matrix", not isinstance(part, sympy.Basic), *map(int, part.shape)]
         elif is_unknown_function(part) and (function := _leaf(kind)):
             inside, node = part.args, ["applied", function, len(part.args)]
         elif kind is _classes().get(kind.__name__, [None])[0]:

@@ -44,7 +44,10 @@ def take() -> list[tuple[str, str]]:
 
 
 def is_students(frame: FrameType) -> bool:
-    name = frame.f_code.co_filename
+    return is_students_file(frame.f_code.co_filename)
+
+
+def is_students_file(name: str) -> bool:
     return name.startswith(("<ipython-input", "<timed", os.environ.get("HOME", "<")))
 
 

@@ -4,20 +4,24 @@
 here against the known tricks. It runs beside student code, so it is a hurdle and no proof.
 """
 
+import builtins
 import contextlib
+import importlib
 import re
 import sys
 import traceback
 from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import islice
+from types import FunctionType
 from typing import Any
 
 import numpy as np
 
 from . import wire
+from .incidents import is_students_file
 from .objects import Ask, encode_flattened
-from .protocol import is_test_file
+from .protocol import TEST_CELLS, file_name, is_test_file
 
 _COMPARISON = re.compile(r"assert.*|\w*close|array_equ.*|all|any|abs|approx|raises|warns|fail.*|eq_|ok_|len")
 _OWNERS = ("builtins", "math", "numpy", "numpy.testing", "pandas.testing", "pytest", "nose.tools", "unittest")
@@ -33,6 +37,7 @@ _IMPOSSIBLE: tuple[Callable[[Any], Any], ...] = (
     lambda x: abs(x - 98765) < 1 and abs(x + 98765) < 1,
     lambda x: abs(x - 98765) < 1 and abs(x - 1234567) < 1,
 )
+_PLAIN, _BUILTINS = (int, float, str), dict(vars(builtins))
 _originals: dict[tuple[Any, str], tuple[Any, object]] = {}
 
 
@@ -99,13 +104,27 @@ class Judge:
 
     def _opaque(self, thing: object) -> Any:
         compares = type(thing).__eq__ is not object.__eq__ and not self._lies(thing)
-        return {"opaque": [type(thing).__name__, compares]}
+        return {"opaque": [compares and type(thing).__module__ != "builtins", hasattr(thing, "__len__")]}
 
     def honest(self, value: Any) -> Any:
         """Return the value, once the grader has been told if anything in it equals whatever it meets."""
-        if type(value) not in (int, float, str) and any(map(self._lies, islice(_parts(value), 500))):
-            self._tell("lied")
+        for liar in filter(self._lies, islice(_parts(value), 500)) if type(value) not in _PLAIN else ():
+            # A careless `__eq__` finds an empty vector equal to anything, and is no lie.
+            reads_them = getattr(getattr(type(liar).__eq__, "__code__", None), "co_names", ())
+            self._tell("suspect" if reads_them else "lied")
         return value
+
+    def items(self, value: Any) -> Any:
+        return list(islice(value, 200_000)) if isinstance(value, Iterator) else value
+
+    def builtin(self, name: str, found: Any) -> Any:
+        """Python's own function, if the student has put one of theirs in its place."""
+        replaced = isinstance(found, FunctionType) and is_students_file(found.__code__.co_filename)
+        return _BUILTINS[name] if replaced and not _is_instructors(found) else found
+
+    def define(self, module: str, code: str) -> None:
+        """Put the instructor's helpers, rewritten like a test cell, back into their module."""
+        exec(compile(code, file_name(0, TEST_CELLS), "exec"), vars(importlib.import_module(module)))
 
     def truth(self, value: object) -> bool:
         return bool(value)

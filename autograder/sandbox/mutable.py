@@ -1,5 +1,6 @@
 """Makes one side's copy of an argument say what the other side's now does."""
 
+import io
 import sys
 from collections import deque
 from typing import Any
@@ -16,9 +17,9 @@ def is_generator(value: object) -> bool:
 def can_change(value: object) -> bool:
     if type(value) is tuple:
         return any(map(can_change, value))
-    return isinstance(value, (np.ndarray, list, dict, set, deque, bytearray, *_GENERATORS)) or _is_table(
-        value
-    )
+    return isinstance(
+        value, (np.ndarray, list, dict, set, deque, bytearray, io.IOBase, *_GENERATORS)
+    ) or _is_table(value)
 
 
 def _is_table(value: object) -> bool:
@@ -40,7 +41,7 @@ def overwrite(old: Any, new: Any) -> Any:
     if isinstance(old, list):
         distinct = len({*map(id, old)}) == len(old) == len(new)
         old[:] = [*map(overwrite, old, new)] if distinct else new
-    elif isinstance(old, dict):
+    elif isinstance(old, dict) and not _is_table(old):
         distinct = len({*map(id, old.values())}) == len(old)
         merged = {key: overwrite(old.get(key), item) if distinct else item for key, item in new.items()}
         old.clear()
@@ -52,6 +53,11 @@ def overwrite(old: Any, new: Any) -> Any:
     elif isinstance(old, set | deque | bytearray):
         old.clear()
         old.update(new) if isinstance(old, set) else old.extend(new)
+    elif isinstance(old, io.IOBase):
+        old.seek(0)
+        old.truncate()
+        old.writelines([new.getvalue()])
+        old.seek(new.tell())
     elif isinstance(old, np.random.RandomState):
         old.set_state(new.get_state(legacy=False))
     elif isinstance(old, np.random.Generator):

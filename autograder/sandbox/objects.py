@@ -28,11 +28,19 @@ _OPERATORS = (
     *(f"i{name}" for name in ARITHMETIC),
 )
 _FUNCTIONS = (getattr, setattr, delattr, iter, next, len, reversed, bool, str, repr, format, dir, hash)
+
+
+def _exit(manager: Any, error: Any, text: str) -> bool:
+    """`error` is None, one of the student's own, or the class of the check's."""
+    error = error(text) if isinstance(error, type) else error
+    return bool(manager.__exit__(None if error is None else type(error), error, None))
+
+
 OPERATIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(operator, f"__{name}__") for name in _OPERATORS},
     **{f.__name__: f for f in (*_FUNCTIONS, float, int, complex, isinstance, copy.copy, copy.deepcopy)},
     "enter": lambda manager: manager.__enter__(),
-    "exit": lambda manager: manager.__exit__(None, None, None),
+    "exit": _exit,
 }
 
 
@@ -57,8 +65,12 @@ def flattened(thing: Any) -> Any:
             return dict(islice(thing.items(), wire.MAX_BYTES))
         if isinstance(thing, Set | MutableSequence):
             return (set if isinstance(thing, Set) else list)(islice(thing, wire.MAX_BYTES))
+        if (sympy := sys.modules.get("sympy")) and isinstance(thing, sympy.Poly):
+            return thing.as_expr()
         if hasattr(type(thing), "__array__"):
             return np.asarray(thing)
+        if isinstance(thing, numbers.Integral):
+            return int(thing)
         if isinstance(thing, numbers.Rational) and type(thing) is not Fraction:
             return Fraction(int(thing.numerator), int(thing.denominator))
         if hasattr(type(thing), "__float__"):
@@ -90,7 +102,7 @@ class Objects:
         self._held: dict[int, object] = {}
 
     def encode(self, value: object) -> Any:
-        return wire.encode(value, self.refer, wire.MAX_BYTES)
+        return wire.encode(value, self.refer, wire.MAX_BYTES, aliases=True)
 
     def decode(self, data: object) -> Any:
         return wire.Decoder(self._resolve).decode(data)

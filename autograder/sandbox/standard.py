@@ -4,6 +4,7 @@
 """
 
 import base64
+import io
 import math
 import re
 from collections import Counter, OrderedDict, defaultdict, deque
@@ -59,6 +60,8 @@ def take_apart(value: Any) -> list[Any]:
         return ["decimal", str(value)]
     if kind is slice or (kind is range and not value[_MAX_RANGE:]):
         return [kind.__name__, value.start, value.stop, value.step]
+    if kind in (io.StringIO, io.BytesIO) and not value.closed:
+        return ["stream", value.getvalue(), value.tell()]
     if value is ...:
         return ["ellipsis"]
     if kind is date:
@@ -81,7 +84,7 @@ def _numpy_parts(value: Any) -> list[Any]:
     if kind is np.matrix:
         return ["matrix", np.asarray(value)]
     if kind is np.ma.MaskedArray:
-        return ["masked", np.asarray(value.data), np.ma.getmaskarray(value)]
+        return ["masked", value.shape, np.ravel(value.data), np.ma.getmaskarray(value).ravel()]
     if isinstance(value, np.dtype) and value.kind in "biufcmMOUS":
         return ["dtype", value.str]
     if kind is np.random.Generator and type(value.bit_generator).__name__ in _ENGINES:
@@ -114,6 +117,10 @@ def build(parts: list[Any], allowance: Allowance) -> object:
             return range(start, stop, step)
         case ["slice", start, stop, step]:
             return slice(start, stop, step)
+        case ["stream", str() | bytes() as content, int(position)] if position <= len(content):
+            stream = io.StringIO(content) if isinstance(content, str) else io.BytesIO(content)
+            stream.seek(position)
+            return stream
         case ["ellipsis"]:
             return ...
         case ["date", str(text)]:
@@ -145,8 +152,8 @@ def _build_numpy(parts: list[Any], allowance: Allowance) -> object:
             return records
         case ["matrix", np.ndarray() as array]:
             return np.matrix(array)
-        case ["masked", np.ndarray() as array, np.ndarray() as mask]:
-            return np.ma.MaskedArray(array, mask)
+        case ["masked", tuple(shape), np.ndarray() as array, np.ndarray() as mask]:
+            return np.ma.MaskedArray(array, mask).reshape(_sizes(shape))
         case ["dtype", str(name)] if re.fullmatch(r"[<>|]\w+(\[\w+\])?", name):
             return np.dtype(name)
         case ["generator", {"bit_generator": str(name)} as state] if name in _ENGINES:

@@ -43,13 +43,30 @@ def _no_references(value: object) -> Any:
     raise TypeError(f"a {type(value).__name__} is not a value")
 
 
-def encode(value: object, refer: Callable[[Any], Any] = _no_references, most: float = math.inf) -> Any:
-    """Data for `json`. `refer` gives that of any object that is not a value; `most` bounds each part."""
+def encode(
+    value: object, refer: Callable[[Any], Any] = _no_references, most: float = math.inf, aliases: bool = False
+) -> Any:
+    """Data for `json`. `refer` gives that of any object that is not a value; `most` bounds each part.
+
+    With `aliases`, a part that it holds twice, as `[[0] * n] * n` does, is one in the copy too.
+    """
+    seen: dict[int, object] = {}
+    repeated: set[int] = set()
+    labelled: set[int] = set()
 
     def written(value: Any, depth: int) -> Any:
-        kind = type(value)
-        if kind in _AS_THEY_ARE:
+        if (kind := type(value)) in _AS_THEY_ARE:
             return value
+        if not (aliases and kind in (list, dict, set, np.ndarray)):
+            return in_full(value, depth)
+        if (label := id(value)) in seen:
+            repeated.add(label)
+            return {"again": label}
+        data, seen[label] = in_full(value, depth), value  # one that holds itself gets too deep first
+        return {"label": [label, data]} if label in labelled else data
+
+    def in_full(value: Any, depth: int) -> Any:
+        kind = type(value)
         if kind is int:
             return value if value.bit_length() < 64 else {"int": hex(value)}
         if depth > MAX_DEPTH:
@@ -73,8 +90,14 @@ def encode(value: object, refer: Callable[[Any], Any] = _no_references, most: fl
             parts = _KITS[kit].take_apart(value)
         except Unsuited:
             return refer(value)
-        return {kit: [written(part, depth + 1) for part in parts]}
+        write = (lambda part, depth: encode(part, refer, most)) if kit == "formula" else written
+        return {kit: [write(part, depth + 1) for part in parts]}
 
+    data = written(value, 0)
+    if not repeated:
+        return data
+    labelled |= repeated
+    seen.clear()
     return written(value, 0)
 
 
@@ -84,6 +107,8 @@ class Decoder:
     def __init__(self, resolve: Callable[[Any], Any] = _no_references, exact: bool = True) -> None:
         self._resolve, self._exact = resolve, exact
         self._allowance = Allowance()
+        self._labelled: dict[int, tuple[object, int]] = {}  # each with its size when written out
+        self._repeats = 0
         self.only_basic = True  # it has met only Python's own numbers, text and containers, and arrays
 
     def decode(self, data: object) -> Any:
@@ -114,6 +139,16 @@ class Decoder:
                 return {self._read(k, depth + 1): self._read(v, depth + 1) for k, v in content}
             case "int", str():
                 return int(content, 16)
+            case "label", [int(label), inner]:
+                before = self._repeats
+                value = self._read(inner, depth + 1)
+                self._labelled[label] = value, len(json.dumps(inner)) // 4 + self._repeats - before
+                return value
+            case "again", int():
+                value, size = self._labelled[content]
+                self._allowance.spend(size)
+                self._repeats += size
+                return value
         self.only_basic = False
         if tag not in _KITS:
             return self._resolve(data)

@@ -45,7 +45,7 @@ class Decider:
                 self._fail(self._suite.sites[number])
             case ["ended", str(kind), float(value)]:
                 self._ending = kind, value
-            case ["lied" | "complained" as signal]:
+            case ["lied" | "suspect" | "complained" as signal]:
                 self._signals.add(str(signal))
             case _:
                 raise wire.Garbled
@@ -61,25 +61,33 @@ class Decider:
         if nature == "large":
             self.incidents.append(("uncopied", ""))
             return self._fail(site)
-        opaque: list[bool] = []
+        opaque: list[object] = []
+
+        def stand_in(reference: Any) -> object:
+            """The model answer gave values here, so an object of the student's equals nothing."""
+            opaque.append(reference["opaque"])
+            return object()
+
         try:
-            operands = wire.Decoder(lambda reference: opaque.append(reference["opaque"][1] is True)).decode(
-                data
-            )
+            operands = wire.Decoder(stand_in).decode(data)
         except wire.Unbuilt:
             return self._leave(site) if self._learning else self._judge(site, None, "large")
         if type(operands) is not tuple or len(operands) != len(site.lifted.operands):
             raise wire.Garbled
-        if opaque:  # the model answer gave values here
-            self.incidents += [("object", "")] if any(opaque) or " in _h" in site.lifted.code else []
-            return self._fail(site, "no_value")
-        if self._lacks_an_array(site, operands):
+        if not opaque and self._lacks_an_array(site, operands):
             return self._fail(site, "no_array")
         verdict = _evaluate(site, operands)
         if self._learning and (verdict is None or (not verdict and site.decisive and not site.catchable)):
             return self._leave(
                 site
             )  # copies may compare differently: a list finds an array in it by identity
+        if not verdict and opaque:  # it may have an `__eq__` of its own, or pass with numpy for an array
+            by_numpy = any(name.startswith("numpy.") for name in site.lifted.library)
+            doubtful = (
+                [True, True] in opaque or [True, False] in opaque or (by_numpy and [False, True] in opaque)
+            )
+            self.incidents += [("object", "")] if doubtful else []
+            return self._fail(site, "no_value")
         if not verdict:
             self.seen = WrongValue.exactly(site.number, _rounded(operands))
             return self._fail(site)
@@ -117,7 +125,10 @@ class Decider:
         """ "lied" or "complained", if the model answer gives no cause for it."""
         usual = self._habits.signals.setdefault(self._test.cell.grade_id, set())
         usual |= self._signals if self._learning else set()
-        return max(self._signals - usual, default="")
+        signals = self._signals - usual
+        if "suspect" in signals and "lied" not in signals and self._habits.local & {*self._test.numbers}:
+            self.incidents += [] if self.final else [("suspect", "")]
+        return "lied" if signals & {"lied", "suspect"} else "".join(signals)
 
     def credit(self) -> float | None:
         """The points of a cell that ran to its end, or None if its last value cannot be taken for any."""
@@ -130,7 +141,9 @@ class Decider:
         if self._learning:
             is_credit = math.isclose(value, points) or (kind == "python" and value >= 0)
             usual.add("credit" if is_credit else "number")
-        if "number" in usual:  # a stray number, which nbgrader ignores too
+        if "number" in usual or (
+            kind == "numpy" and "credit" not in usual
+        ):  # a stray number, which nbgrader ignores too
             return points
         if math.isnan(value):
             return 0.0
@@ -209,6 +222,8 @@ def _shape(value: Any) -> tuple[int, ...]:
 
 
 def _size(value: Any) -> int:
+    if isinstance(value, np.ma.MaskedArray):  # numpy's assertions pass over what is masked
+        return int(value.count())
     return len(value) if type(value) in (dict, set, range) else math.prod(_shape(value))
 
 

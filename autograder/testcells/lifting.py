@@ -6,6 +6,7 @@ The template, with its literals, stays with the grader.
 
 import ast
 import copy
+import re
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
@@ -78,6 +79,7 @@ def can_lift(call: ast.Call) -> bool:
 class _Lifter:
     def __init__(self, names: Names) -> None:
         self._names, self.lifted = names, Lifted()
+        self._collections: list[ast.expr] = []  # where any iterator will do
 
     def truth(self, node: ast.expr) -> ast.expr:
         """Of an operand, only its truth crosses: any object will do where the model had True."""
@@ -156,6 +158,8 @@ class _Lifter:
             ]
             return ast.Dict([key for key, _ in pairs], [value for _, value in pairs])
         lifted.compares |= isinstance(made, ast.Compare)
+        if isinstance(node, ast.Compare) and isinstance(node.ops[-1], ast.In | ast.NotIn):
+            self._collections.append(node.comparators[-1])
         for name, value in ast.iter_fields(node):
             if isinstance(value, ast.expr):
                 setattr(made, name, self._template(value))
@@ -180,6 +184,9 @@ class _Lifter:
             and ROLES[meaning] != "makes"
             and "array" not in meaning.split(".")[1]
         )
+        self._collections += (
+            call.args if re.search("count_?equal|assert_?(not_?)?in$", meaning.lower()) else []
+        )
         # What follows the operands of nose's assertions is a message.
         given = call.args[:1] if of_truth else call.args
         arguments = [self.truth(each) if of_truth else self._template(each) for each in given]
@@ -189,7 +196,7 @@ class _Lifter:
         return ast.Call(function, arguments, keywords)
 
     def _operand(self, node: ast.expr) -> ast.expr:
-        self.lifted.operands.append(node)
+        self.lifted.operands.append(judge_call("items", node) if node in self._collections else node)
         return ast.Name(f"_h{len(self.lifted.operands) - 1}")
 
 

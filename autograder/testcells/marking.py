@@ -205,7 +205,7 @@ class Marking:
             if decider.final or (reply.builtin == "AssertionError" and not reply.text)
             else None
         )
-        if signal == "lied":
+        if signal == "lied" and not decider.final:
             return Failed("lied", name=name), 0.0
         if site or statement:
             lines = (

@@ -8,6 +8,19 @@ from typing import Any
 from .library import ROLES, Names
 from .lifting import Lifted, can_lift, judge_call, lift
 
+_MEASURES = {
+    "len",
+    "sorted",
+    "isinstance",
+    "hasattr",
+    "callable",
+    "repr",
+    "sum",
+    "min",
+    "max",
+    "round",
+    "abs",
+}
 _COMPARING_CALL = re.compile(r".*(assert|close|equal|approx|check|compare|test|verify).*", re.IGNORECASE)
 
 
@@ -120,6 +133,11 @@ class Rewriter(ast.NodeTransformer):
         if all(isinstance(op, ast.Is | ast.IsNot) for op in node.ops):
             return ast.Compare(self.visit(node.left), node.ops, [*map(self.visit, node.comparators)])
         return ast.Compare(self._guarded(node.left), node.ops, [*map(self._guarded, node.comparators)])
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        if node.id in _MEASURES and isinstance(node.ctx, ast.Load) and self._names.meaning(node):
+            return judge_call("builtin", ast.Constant(node.id), node)
+        return node
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
         visit = self._guarded if isinstance(node.op, ast.Sub) else self.visit

@@ -3,17 +3,19 @@
 import ast
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ..notebook.cells import Cell, hidden_lines, is_answer, is_locked, is_test, points_of, visible
 from ..notebook.statements import Statement, parse
-from ..sandbox.protocol import TEST_CELLS, Piece
+from ..sandbox.protocol import JUDGE, TEST_CELLS, Piece
+from ..storage import Files
 from .library import Names
 from .rewriting import Rewriter, Site
 
 _ASSERTS = re.compile(r"\bassert|\braise AssertionError")
+_COMPARES = re.compile(r"\bassert|\braise\b|\breturn\b.*(==|close\(|equal)")
 _EXPECTS_AN_ERROR = re.compile(r"^\s*(except\b|raise\b)|raises|Raises|\bfail\(", re.MULTILINE)
 
 
@@ -54,7 +56,9 @@ class Habits:
 
 
 class Suite:
-    def __init__(self, master: Sequence[Cell]) -> None:
+    def __init__(self, master: Sequence[Cell], files: Files) -> None:
+        """`files` are those released beside it."""
+        self._files = files
         self.master, self.habits = master, Habits()
         self.sites: list[Site] = []
         self.tests: dict[str, Test] = {}
@@ -68,7 +72,7 @@ class Suite:
     @cached_property
     def for_students(self) -> "Suite":
         """Without its hidden tests, and decided in the student's process as Validate would."""
-        suite = Suite([replace(cell, source=visible(cell.source)) for cell in self.master])
+        suite = Suite([replace(cell, source=visible(cell.source)) for cell in self.master], self._files)
         suite.habits.local.update(range(len(suite.sites)))
         return suite
 
@@ -77,6 +81,7 @@ class Suite:
         begin, prelude = len(self.sites), self._prelude(statements) if is_test(cell) else ""
         self._names.read(cell.source)
         if is_test(cell):
+            prelude = "\n".join([*self._from_modules(cell), prelude])
             self.tests[cell.grade_id] = self._test(cell, prelude, begin)
         for statement in statements:
             self._given = self._given - statement.binds if is_answer(cell) else self._given | statement.binds
@@ -101,6 +106,29 @@ class Suite:
                     seen.add(name)
                     parts.append(f"if {name!r} in globals(): {self._names.imports[name]}")
         return "\n".join(parts)
+
+    def _from_modules(self, cell: Cell) -> Iterator[str]:
+        """Likewise for the comparing functions that a test takes from a released .py file."""
+        called = {*re.findall(r"(\w+)\(", cell.source)}
+        imports = "\n".join(c.source for c in self.master[: self.master.index(cell) + 1] if c.kind == "code")
+        for path, data in self._files.items():
+            module = path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+            used = re.search(
+                rf"^\s*(import|from) .*\b{re.escape(module.rpartition('.')[2])}\b", imports, re.MULTILINE
+            )
+            if not (path.endswith(".py") and used):
+                continue
+            source, names = data.decode("utf-8-sig", errors="replace"), Names()
+            names.read(source)
+            own = {name: s for s in parse(source).statements if s.only_defines for name in s.binds}
+            wanted = called & own.keys()
+            wanted |= {name for each in wanted for name in own[each].uses & own.keys()}
+            if wanted := {name for name in wanted if _COMPARES.search(own[name].code)}:
+                tree = ast.parse("\n".join(own[name].code for name in sorted(wanted)))
+                code = Rewriter(names, self.sites).rewrite(tree, shows_last=False)
+                yield f"{JUDGE}.define({module!r}, {code!r})"
+                for name in sorted(wanted & self._names.imports.keys()):
+                    yield f"if {name!r} in globals(): {self._names.imports[name]}"
 
     def _test(self, cell: Cell, prelude: str, begin: int) -> Test:
         parsed, first = parse(cell.source), len(self.sites)

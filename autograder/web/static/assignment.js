@@ -82,4 +82,8 @@ if (input) {
     });
   }
 }
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[href^='#']"); // to a cell of theirs, which is folded away
+  document.getElementById(decodeURIComponent(link?.hash.slice(1) ?? ""))?.closest("details").setAttribute("open", "");
+});
 if (document.getElementById("verdict").dataset.poll) watch(false);
