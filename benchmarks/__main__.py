@@ -3,6 +3,8 @@
 import argparse
 import json
 import os
+import random
+import statistics
 import tempfile
 import time
 import timeit
@@ -20,10 +22,13 @@ from scipy.special import logsumexp
 
 import source_core
 from autograder.course.folder import Course
+from autograder.notebook.cells import cell_json
 
 from .classes import course_with, our_scores, simulate, without_pictures
 from .comparisons import own_cpu_seconds, record
+from .example import automatic_scores, example_course, stock_scores
 from .peers import Peers, Scores, extrapolate
+from .site import serving
 from .timing import CORES, median, seconds, start, watched
 
 CLASS = 200
@@ -89,6 +94,63 @@ def floor(template: Path, options: argparse.Namespace) -> None:
             f"floor: {least:.3g} s",
             f"{ours / least:.2f}× the floor",
         )
+
+
+def example(template: Path, options: argparse.Namespace) -> None:
+    one, sample, whole = (
+        example_course(template.with_name(f"example-{size}"), size, options.seed)
+        for size in (1, options.sample, CLASS)
+    )
+    seconds(template.parent, "spingrade", "init", course := template.with_name("adopted"), "--from", whole)
+    ours, times = (
+        seconds(course, "spingrade", "grade"),
+        [seconds(c, "nbgrader", "autograde", "ps1") for c in (one, sample)],
+    )
+    if not stock_scores(sample).items() <= automatic_scores(course).items():
+        raise SystemExit("nbgrader gave other scores")
+    theirs = extrapolate(CLASS, times[0], options.sample, times[1], False)
+    faster(f"{CLASS} of nbgrader's example", ours, f"nbgrader (from {options.sample})", theirs)
+
+
+def site(template: Path, options: argparse.Namespace) -> None:
+    name, rng = "problem11", random.Random(options.seed)
+    light = example_course(template.with_name("light"), 1, options.seed, notebooks=1)
+    theirs = median(light, "nbgrader", "autograde", "ps1", "--force")
+    notebooks = simulate(template, name, 560, options.seed)
+    students, course = [*notebooks], course_with(template, name, {})
+    alone, rushing, looping, behind = students[:40], students[40:540], students[540:550], students[550:]
+    with serving(course, students) as running:
+        quiet = [running.visit(student, name, notebooks[student], 0.01) for student in alone]
+        faster(
+            "upload to verdict, median of 40",
+            statistics.median(v.verdict for v in quiet),
+            "nbgrader on one",
+            theirs,
+        )
+        visits = running.rush(
+            name, {s: notebooks[s] for s in rushing}, sorted(rng.uniform(0, 60) for _ in rushing)
+        )
+        for student in looping:
+            endless = json.loads(notebooks[student])
+            endless["cells"].append(cell_json("code", "def exact_m(*given):\n    while True:\n        pass"))
+            running.visit(student, name, json.dumps(endless).encode(), 0, waits=False)
+        delayed = running.rush(name, {s: notebooks[s] for s in behind}, range(len(behind)))
+    stored = our_scores(course, name)
+    lost = sum(
+        visit.score is None or stored[s] != visit.score for s, visit in zip(rushing, visits, strict=True)
+    )
+    receipt, verdict = (
+        np.percentile([getattr(v, part) for v in visits], 95) for part in ("receipt", "verdict")
+    )
+    figures = f"95th percentiles: receipt {receipt:.2g} s, verdict {verdict:.2g} s; {running.peak_mb:.0f} MB"
+    row("500 uploads in 60 s", figures, "aim: 0.2 s, 2 s, 1000 MB", f"{lost} lost")
+    waits = [visit.verdict for visit in delayed]
+    row(
+        "one upload a second, just behind ten endless loops",
+        f"median {statistics.median(waits):.2g} s, longest {max(waits):.2g} s",
+        "",
+        "",
+    )
 
 
 def scale(template: Path, options: argparse.Namespace) -> None:
@@ -186,6 +248,8 @@ def main() -> None:
     parts: dict[str, Callable[[Path, argparse.Namespace], None]] = {
         **{name: partial(against_peers, name) for name in ("problem03", "problem04", "problem10")},
         "problem11": floor,
+        "example": example,
+        "site": site,
         "scale": scale,
         "cluster": cluster,
         "exact": enumeration,

@@ -1,9 +1,7 @@
 """Sets up stock nbgrader and Otter with the same answers and equivalent checks, and times them."""
 
 import json
-import sqlite3
 import tempfile
-from contextlib import closing
 from pathlib import Path
 
 from autograder.course.folder import Course
@@ -11,6 +9,7 @@ from autograder.storage import write_files
 
 from .classes import course_with
 from .comparisons import as_assertions, record
+from .example import stock_scores
 from .timing import CORES, on_all_cores, seconds
 
 Scores = dict[str, float]
@@ -44,11 +43,7 @@ class Peers:
         took = on_all_cores([(course, ["nbgrader", "autograde", self._name]) for course in courses])
         scores: Scores = {}
         for course in courses:
-            with closing(sqlite3.connect(course / "gradebook.db")) as db:
-                scores |= db.execute(
-                    "SELECT student_id, sum(auto_score) FROM grade JOIN submitted_notebook n ON n.id = "
-                    "grade.notebook_id JOIN submitted_assignment a ON a.id = n.assignment_id GROUP BY 1"
-                )
+            scores |= stock_scores(course)
         return took, scores, courses[0]
 
     def otter(self, notebooks: dict[str, bytes]) -> tuple[float, Scores]:

@@ -5,11 +5,12 @@ import os
 import shutil
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import pytest
-from notebooks import BIN, WRONG, changed, code, solved
+from notebooks import BIN, WRONG, blank, changed, code, solved
 from playwright.sync_api import expect, sync_playwright
+from test_site import Site, released_course
 
 from autograder.notebook.cells import cell_json
 
@@ -171,3 +172,44 @@ def test_pages_fit_a_phone(desk, page):
     for path in ("feedback/ann/problem03/problem03.html", "report.html"):
         page.goto((desk.root / path).as_uri())
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_a_student_hands_in_on_the_site(template, tmp_path, page):
+    desk, problems = released_course(template, tmp_path), []
+    page.on("console", lambda message: problems.append(message.text) if "Policy" in message.text else None)
+    page.on("pageerror", problems.append)
+    page.set_viewport_size({"width": 360, "height": 700})
+    with closing(Site(desk)) as site:
+        page.goto((ann := site.student("ann")).link)
+        assert ann.token not in page.url
+        page.get_by_role("link", name="problem03").click()
+        with page.expect_download() as download:
+            page.get_by_role("link", name="Download").click()
+        assert download.value.path().read_bytes() == blank()
+        page.evaluate("window.notReloaded = true")
+
+        dropped = page.evaluate_handle(
+            "text => { const d = new DataTransfer(); d.items.add(new File([text], 'a.ipynb')); return d }",
+            solved(WRONG).decode(),
+        )
+        page.dispatch_event(".drop", "drop", {"dataTransfer": dropped})
+        expect(page.locator("#verdict")).to_contain_text("7 / 10")
+        expect(page.locator("#verdict")).to_contain_text("Hint:")
+
+        def choose(content):
+            page.locator("input[type=file]").focus()
+            with page.expect_file_chooser() as chooser:
+                page.keyboard.press("Space")
+            chooser.value.set_files({"name": "b.ipynb", "mimeType": "text/plain", "buffer": content})
+
+        choose(b"{")
+        expect(page.get_by_role("alert")).to_contain_text("b.ipynb is truncated")
+        desk.configure("assignments['problem03'] = {'due': '2020-01-01'}")
+        choose(solved())
+        expect(page.get_by_role("alert")).to_contain_text("cost 50%")
+        page.keyboard.press("Enter")
+        expect(page.locator("#verdict")).to_contain_text("5 / 10")
+        assert page.evaluate("window.notReloaded && document.documentElement.scrollWidth <= 360")
+        page.get_by_role("link", name="한국어").click()
+        expect(page.locator("#history")).to_contain_text("2번째 제출")
+    assert not problems
