@@ -154,7 +154,7 @@ def serve(options: Namespace) -> None:
         return (
             _pool(course, options)
             if options.scheduler
-            else LocalPool(course, "confined", options.jobs, spare=1)
+            else LocalPool(course, "confined", options.jobs, serving=True)
         )
 
     def ready(address: str) -> None:

@@ -35,11 +35,12 @@ class Site:
     def visit(self, student: str, name: str, notebook: bytes, pause: float, waits: bool = True) -> Visit:
         """Polls after `pause` seconds, and then at intervals that grow as the page's own do."""
         headers = {"Authorization": f"Bearer {self._tokens[student]}"}
-        body = b'--x0x\r\nContent-Disposition: form-data; name="file"; filename="a.ipynb"\r\n\r\n%s\r\n--x0x--\r\n'
+        head = b'Content-Disposition: form-data; name="file"; filename="a.ipynb"'
+        body = b"\r\n".join([b"--x0x", head, b"", notebook, b"--x0x--"])
         with contextlib.closing(HTTPConnection("127.0.0.1", self._port, timeout=300)) as connection:
             began = time.perf_counter()
             form = {"Content-Type": "multipart/form-data; boundary=x0x"}
-            connection.request("POST", f"/api/assignments/{name}/attempts", body % notebook, headers | form)
+            connection.request("POST", f"/api/assignments/{name}/attempts", body, headers | form)
             key, received = json.load(connection.getresponse())["id"], time.perf_counter() - began
             verdict = {"status": "queued", "score": None}
             while waits and verdict["status"] == "queued":

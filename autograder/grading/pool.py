@@ -29,8 +29,8 @@ Tag = TypeVar("Tag")
 class Worker:
     """One worker process, started when first needed and again after it dies."""
 
-    def __init__(self, secrets: Sequence[Path], isolation: Isolation) -> None:
-        self._secrets, self._isolation = secrets, isolation
+    def __init__(self, secrets: Sequence[Path], isolation: Isolation, niceness: int = 0) -> None:
+        self._secrets, self._isolation, self._niceness = secrets, isolation, niceness
         self._process: subprocess.Popen[bytes] | None = None
         self._holds: tuple[str, str] | None = None
         self._dismissed = False
@@ -75,6 +75,7 @@ class Worker:
             start_new_session=True,  # Ctrl-C reaches the coordinator alone, which then dismisses it
         )
         assert process.stdin
+        os.setpriority(os.PRIO_PROCESS, process.pid, os.getpriority(os.PRIO_PROCESS, 0) + self._niceness)
         pickle.dump((self._folder, self._secrets, self._isolation), process.stdin)
         process.stdin.flush()
         if self._dismissed:
@@ -155,14 +156,18 @@ class Pool:
 
 
 class LocalPool(Pool):
-    def __init__(self, course: Course, isolation: Isolation, size: int | None = None, spare: int = 0) -> None:
-        """`spare` workers come on top of one for each core."""
+    def __init__(
+        self, course: Course, isolation: Isolation, size: int | None = None, serving: bool = False
+    ) -> None:
+        """For `serving` there is a worker more, and all of them give way to the site itself."""
         cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
         most = max(course.settings.limits_for(name).memory_mb for name in ["", *course.settings.assignments])
         affordable = psutil.virtual_memory().total // (most * 2**20)
-        self.size = self.workers = (size or max(1, min(cores, affordable))) + spare
+        self.size = self.workers = (size or max(1, min(cores, affordable))) + serving
         self._threads = ThreadPoolExecutor(self.size)
-        self._workers = [Worker([course.root, course.exchange], isolation) for _ in range(self.size)]
+        self._workers = [
+            Worker([course.root, course.exchange], isolation, 5 if serving else 0) for _ in range(self.size)
+        ]
         self._idle, self._choosing = self._workers[:], threading.Lock()
 
     def submit(self, assignment: Assignment, job: Job) -> Future[Result]:

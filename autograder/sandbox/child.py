@@ -13,6 +13,7 @@ import sys
 import tempfile
 import threading
 import traceback
+from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 import numpy.random.bit_generator
@@ -129,6 +130,14 @@ class _Server:
                 return "value", None
             case "show", [code]:
                 return "value", self._shell.shown(code)
+        watched = options.get("listen") or options.get("forbid")
+        with self._watching(given[0], options, effects) if watched else contextlib.nullcontext():
+            result = OPERATIONS[operation](*given, **named)
+        effects["same"] = self._loans.number_of(result)
+        return "value", self._objects.encode(result)
+
+    @contextlib.contextmanager
+    def _watching(self, called: object, options: Effects, effects: Effects) -> Iterator[None]:
         with contextlib.ExitStack() as watches:
             if options.get("listen"):
                 transcripts = [Transcript() for _ in self._shell.streams]
@@ -139,10 +148,10 @@ class _Server:
             if options.get("forbid"):
                 used: set[str] = set()
                 watches.callback(lambda: effects.update(forbidden=sorted(used)))
-                watches.enter_context(forbidding.watching(options["forbid"], namespace, given[0], used))
-            result = OPERATIONS[operation](*given, **named)
-        effects["same"] = self._loans.number_of(result)
-        return "value", self._objects.encode(result)
+                watches.enter_context(
+                    forbidding.watching(options["forbid"], self._shell.user_ns, called, used)
+                )
+            yield
 
     def _prepare_for_tests(self) -> None:
         vars(builtins)[JUDGE] = judge = Judge(self._ask)

@@ -5,6 +5,8 @@ import sys
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from . import wire
 from .mutable import can_change, overwrite
 from .objects import Objects
@@ -15,7 +17,7 @@ _MOST_KEPT = 8  # each is looked at after every request
 @dataclass
 class _Loan:
     value: object
-    content: str
+    content: object
 
 
 class Loans:
@@ -45,13 +47,23 @@ class Loans:
         for number, loan in self._loans.items():
             if (content := self._content(loan.value)) != loan.content:
                 loan.content = content
-                changed.append([number, json.loads(content) if len(content) < wire.MAX_BYTES / 2 else None])
+                changed.append([number, self._sendable(loan.value)])
         kept = [number for number, loan in self._loans.items() if sys.getrefcount(loan.value) > 2]
         self._loans = {number: self._loans[number] for number in kept[-_MOST_KEPT:]}
         return {"changed": changed, "kept": list(self._loans)}
 
-    def _content(self, value: object) -> str:
+    def _content(self, value: object) -> object:
+        """Equal for equal contents."""
+        if type(value) is np.ndarray and value.dtype.kind != "O":
+            return value.shape, value.dtype, value.tobytes()
         try:
             return json.dumps(wire.encode(value, self._objects.refer))
         except wire.TooLarge:
-            return "null"
+            return None
+
+    def _sendable(self, value: object) -> object:
+        try:
+            wire.pack(data := self._objects.encode(value), wire.MAX_BYTES / 2)
+        except wire.TooLarge:
+            return None
+        return data

@@ -15,6 +15,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
+from numpy import ma  # now, and not in every fork
 
 _MAX_TERM = 2**10_000  # of a fraction; reducing one takes quadratic time
 _MAX_RANGE = 10**7
@@ -83,8 +84,8 @@ def _numpy_parts(value: Any) -> list[Any]:
         return ["records", value.shape, {name: value[name] for name in value.dtype.names}]
     if kind is np.matrix:
         return ["matrix", np.asarray(value)]
-    if kind is np.ma.MaskedArray:
-        return ["masked", value.shape, np.ravel(value.data), np.ma.getmaskarray(value).ravel()]
+    if kind is ma.MaskedArray:
+        return ["masked", value.shape, np.ravel(value.data), ma.getmaskarray(value).ravel()]
     if isinstance(value, np.dtype) and value.kind in "biufcmMOUS":
         return ["dtype", value.str]
     if kind is np.random.Generator and type(value.bit_generator).__name__ in _ENGINES:
@@ -153,7 +154,7 @@ def _build_numpy(parts: list[Any], allowance: Allowance) -> object:
         case ["matrix", np.ndarray() as array]:
             return np.matrix(array)
         case ["masked", tuple(shape), np.ndarray() as array, np.ndarray() as mask]:
-            return np.ma.MaskedArray(array, mask).reshape(_sizes(shape))
+            return ma.MaskedArray(array, mask).reshape(_sizes(shape))
         case ["dtype", str(name)] if re.fullmatch(r"[<>|]\w+(\[\w+\])?", name):
             return np.dtype(name)
         case ["generator", {"bit_generator": str(name)} as state] if name in _ENGINES:

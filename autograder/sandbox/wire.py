@@ -50,6 +50,8 @@ def encode(
 
     With `aliases`, a part that it holds twice, as `[[0] * n] * n` does, is one in the copy too.
     """
+    if type(value) in _AS_THEY_ARE:
+        return value
     seen: dict[int, object] = {}
     repeated: set[int] = set()
     labelled: set[int] = set()
@@ -84,6 +86,8 @@ def encode(
             if _DTYPE.fullmatch(value.dtype.str):
                 content = [value.dtype.str, list(value.shape), base64.b64encode(value.tobytes()).decode()]
                 return {"array" if kind is np.ndarray else "scalar": content}
+        if callable(value) and not formulas.is_unknown_function(value):
+            return refer(value)
         kit = _KIT_OF_PACKAGE.get(str(kind.__module__).partition(".")[0], "standard")
         kit = "formula" if formulas.is_unknown_function(value) else kit
         try:

@@ -11,7 +11,7 @@ from flask.sessions import SecureCookieSessionInterface
 from flask_wtf.csrf import CSRFError, CSRFProtect
 from jinja2 import ChoiceLoader, PackageLoader, StrictUndefined
 from limits.storage import MemoryStorage
-from limits.strategies import MovingWindowRateLimiter
+from limits.strategies import FixedWindowRateLimiter
 from werkzeug.exceptions import HTTPException, NotFound, ServiceUnavailable
 
 from ..course.deadlines import parse_zone
@@ -91,7 +91,7 @@ def create_app(portal: live.Portal) -> Flask:
         WTF_CSRF_SSL_STRICT=False,  # it wants a referrer, and we send none
     )
     app.json.ensure_ascii = app.json.sort_keys = False  # type: ignore[attr-defined]
-    app.extensions.update(portal=portal, limiter=MovingWindowRateLimiter(MemoryStorage()))
+    app.extensions.update(portal=portal, limiter=FixedWindowRateLimiter(MemoryStorage()))
     app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True}
     app.jinja_loader = ChoiceLoader([PackageLoader(__package__), PackageLoader("autograder.outputs")])
     app.jinja_env.filters.update(FILTERS, when=_when, from_now=_from_now)

@@ -6,7 +6,7 @@ from typing import Any
 
 from flask import abort, current_app, g, request, session
 from limits import parse_many
-from limits.strategies import MovingWindowRateLimiter
+from limits.strategies import FixedWindowRateLimiter
 from werkzeug.exceptions import TooManyRequests
 
 from ..language import LANGUAGES
@@ -32,7 +32,7 @@ def language() -> str:
 
 
 def limit(what: str, who: str, cost: int = 1) -> None:
-    limiter: MovingWindowRateLimiter = current_app.extensions["limiter"]
+    limiter: FixedWindowRateLimiter = current_app.extensions["limiter"]
     for rate in RATES[what] if cost else ():
         if not limiter.hit(rate, what, who, cost=cost):
             wait = limiter.get_window_stats(rate, what, who).reset_time - time.time()
