@@ -2,6 +2,7 @@ import contextlib
 import io
 import json
 import shutil
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -66,6 +67,35 @@ class Desk:
 
     def configure(self, text):
         self.append("course_config.py", text)
+
+
+@pytest.fixture(scope="session")
+def spare_workers():
+    spare = defaultdict(list)
+    yield spare
+    for worker in (worker for workers in spare.values() for worker in workers):
+        worker.close()
+
+
+@pytest.fixture(autouse=True)
+def warm_workers(request, monkeypatch, spare_workers):
+    """Commands that run in this process share their workers: starting one takes longer than most tests."""
+    if request.node.get_closest_marker("fresh_workers"):
+        return
+    start = LocalPool.__init__
+
+    def borrow(pool, course, isolation, *rest, **named):
+        start(pool, course, isolation, *rest, **named)
+        pool.spare = spare = spare_workers[isolation]
+        pool._workers = [spare.pop() if spare else worker for worker in pool._workers][::-1]
+        pool._idle = pool._workers[:]
+
+    def give_back(pool):
+        pool._threads.shutdown(cancel_futures=True)
+        pool.spare += pool._idle
+
+    monkeypatch.setattr(LocalPool, "__init__", borrow)
+    monkeypatch.setattr(LocalPool, "close", give_back)
 
 
 @pytest.fixture(scope="session")

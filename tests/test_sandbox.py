@@ -15,6 +15,8 @@ from autograder.sandbox import files
 from autograder.sandbox.launcher import Sandbox
 from autograder.sandbox.selftest import prove_confinement
 
+pytestmark = pytest.mark.fresh_workers
+
 
 @pytest.fixture
 def attempt(grade):
