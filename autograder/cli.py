@@ -97,6 +97,11 @@ def _parser() -> argparse.ArgumentParser:
 
     add = command("links", "print each student's personal link to the site, as CSV")
     add("students", nargs="*", metavar="STUDENT", help="default: all")
+    add(
+        "--staff",
+        action="store_true",
+        help="links to the staff pages, for these names; with --revoke, remove them",
+    )
     add("--revoke", action="store_true", help="end these students' links and sessions, and print new links")
     add("-o", "--output", type=Path, metavar="FILE")
 
@@ -146,6 +151,17 @@ def _parser() -> argparse.ArgumentParser:
     add = command("accept", "release held work at the score it has")
     add("assignment", metavar="ASSIGNMENT")
     add("students", nargs="*", metavar="STUDENT", help="default: everyone whose work is held")
+    add("--reason", default="", help="for the record")
+
+    extend = commands.add_parser(
+        "extend", help="give students a later deadline", description="give students a later deadline"
+    )
+    extend.add_argument("assignment", metavar="ASSIGNMENT")
+    extend.add_argument("students", nargs="+", metavar="STUDENT")
+    add = extend.add_mutually_exclusive_group(required=True).add_argument
+    add("--until", metavar="TIME", help='such as "2027-03-18 23:59"')
+    add("--clear", action="store_true", help="take back what this command gave")
+    extend.add_argument("--reason", default="", help="required; for the record")
 
     purpose = "give the time at which work was handed in, or waive its late penalty"
     late = commands.add_parser("late", help=purpose, description=purpose)

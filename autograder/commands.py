@@ -15,6 +15,7 @@ from .errors import Refusal
 from .grading.batch import Batch
 from .grading.current import load_standings
 from .grading.decisions import accept_held, override_score, set_published, settle_lateness
+from .grading.decisions import extend as give_extension
 from .grading.pool import LocalPool, Pool
 from .intake.uploads import with_uploads
 from .outputs import scores as formats
@@ -43,7 +44,7 @@ def _pool(course: Course, options: Namespace) -> Pool:
 
 
 def demo(options: Namespace) -> int:
-    from .live.links import links
+    from .live.links import links, staff_links
     from .outputs.feedback import write_feedback
     from .outputs.report import write_report
     from .simulation import create_demo_course, simulate_class
@@ -66,6 +67,7 @@ def demo(options: Namespace) -> int:
         "To open the site as a simulated student, start it, and then open their link in a browser:",
         f"  cd {shlex.quote(str(course.root))} && {shlex.quote(_own_command())} serve",
         f"  {links(course, [shown.standing.person.id])[1][3]}",
+        f"As their TA: {staff_links(course, ['Demo TA'])[1][1]}",
     )
     return status
 
@@ -173,20 +175,20 @@ def serve(options: Namespace) -> None:
 
 
 def links(options: Namespace) -> None:
-    from .live.links import links
+    from .live.links import links, staff_links
 
     if options.revoke and not options.students:
         raise Refusal("Name the students whose links are to be revoked.")
     course = _course()
     output = options.output and course.output(options.output)
-    rows = links(course, options.students, options.revoke)
-    if len(rows) == 1:
+    rows = (staff_links if options.staff else links)(course, options.students, options.revoke)
+    if len(rows) == 1 and not options.staff:
         print("There are no students yet. Add them with `spingrade roster`.", file=sys.stderr)
     if not output:
         sys.stdout.buffer.write(formats.as_csv(rows).encode(errors="replace"))
         return
     write_file(output, formats.as_csv(rows).encode("utf-8-sig", "replace"), private=True)
-    say(f"Wrote {output}. Whoever has a link can act as that student, so keep the file private.")
+    say(f"Wrote {output}. Whoever has a link can act as its owner, so keep the file private.")
 
 
 def publish(options: Namespace) -> None:
@@ -247,8 +249,13 @@ def override(options: Namespace) -> None:
 
 
 def accept(options: Namespace) -> None:
-    released = accept_held(_course(), options.assignment, options.students)
+    released = accept_held(_course(), options.assignment, options.students, options.reason)
     say(terminal.score_table(released, per_check=False) if released else "No work was being held.")
+
+
+def extend(options: Namespace) -> None:
+    extended = give_extension(_course(), options.assignment, options.students, options.until, options.reason)
+    say(terminal.score_table(extended, per_check=False))
 
 
 def late(options: Namespace) -> None:
@@ -327,13 +334,7 @@ def _fill(course: Course, options: Namespace) -> None:
         )
     standings = load_standings(course, options.assignments)
     filled = fill_sheet(course, standings, options.fill, options.output, options.column, options.points)
-    say(f"Wrote {options.output}.", *(f"  {line}" for line in filled.columns))
-    if filled.warnings:
-        say(
-            "", "Before you upload:", *(f"  {', '.join(who)}: {why}." for why, who in filled.warnings.items())
-        )
-    if filled.left:
-        say("", "No number was written for:", *(f"  {line}" for line in filled.left))
+    say(f"Wrote {options.output}.", *terminal.filled_lines(filled))
 
 
 def feedback(options: Namespace) -> None:
@@ -343,17 +344,17 @@ def feedback(options: Namespace) -> None:
     packed = options.zip and course.output(options.zip)
     pages = feedback.write_feedback(course, options.assignments)
     say(f"Wrote {len(pages)} pages in feedback/.")
-    if unscored := sum(page.standing.status in ("pending", "grader_error") for page in pages):
+    if unscored := sum(not page.is_finished for page in pages):
         say(f"{unscored} of them say that grading is not finished. `spingrade grade` shows why.")
     if options.publish:
         set_published(course, course.names(options.assignments), True)
-        say(f"Published to the exchange the {feedback.publish(course, pages)} that came through it.")
+        say(
+            f"Published to the exchange the {feedback.publish(course, pages)} finished ones that came"
+            f" through it."
+        )
     if packed:
         left = feedback.write_zip(course, pages, packed)
-        say(
-            f"Wrote {packed}.",
-            *(f"  {terminal.some(who)}: send their pages yourself: {why}." for why, who in left.items()),
-        )
+        say(f"Wrote {packed}.", *terminal.undelivered_lines(left))
 
 
 def report(options: Namespace) -> None:

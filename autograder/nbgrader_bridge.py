@@ -5,7 +5,6 @@ copies a student's files unchecked and deletes earlier output on failure. So `st
 for folders that hold a course_config.py; any other course gets nbgrader's own.
 """
 
-import html
 import os
 import sys
 import sysconfig
@@ -21,8 +20,9 @@ from nbgrader.exchange import ExchangeError
 from nbgrader.exchange.default import ExchangeCollect, ExchangeReleaseFeedback
 from nbgrader.plugins import ExportPlugin
 
-from .course.folder import CONFIG, GRADEBOOK, Course
+from .course.folder import CONFIG, GRADEBOOK, Course, selects
 from .errors import Refusal
+from .formgrader import amend_formgrader, prepare_page
 from .grading.batch import Batch
 from .grading.current import load_standings
 from .grading.pool import LocalPool
@@ -47,7 +47,8 @@ def configure(config: Any, root: Path) -> None:
     config.CourseDirectory.source_directory = "solutions"
     config.CourseDirectory.release_directory = "assignments"
     config.CourseDirectory.ignore = [".ipynb_checkpoints", "*.pyc", "__pycache__", "feedback", "hidden"]
-    config.HTMLExporter.preprocessors = [escape_names]
+    config.HTMLExporter.preprocessors = [prepare_page]
+    amend_formgrader()
     config.ExportApp.plugin_class = Export
     scripts = sysconfig.get_path("scripts")  # nbgrader looks for alembic on the PATH
     if scripts not in os.get_exec_path():
@@ -95,6 +96,7 @@ def _course_of(coursedir: Any) -> Course:
 def _autograde(course: Course, names: list[str], app: Any) -> None:
     with LocalPool(course, "confined") as pool:
         summary = Batch(course, pool, force=app.force, students=app.coursedir.student_id).grade(names)
+    summary.standings = [s for s in summary.standings if selects(app.coursedir.student_id, s.person.id)]
     terminal.show_summary(course, summary)
     if summary.failed:
         raise Refusal("Some submissions could not be graded.")
@@ -121,15 +123,14 @@ def _collect(course: Course, names: list[str], app: Any) -> None:
 
 def _release_feedback(course: Course, names: list[str], app: Any) -> None:
     pages = feedback.write_feedback(course, names, app.coursedir.student_id or "*")
-    print(f"Published {feedback.publish(course, pages)} pages to the exchange.")
-
-
-def escape_names(notebook: Any, resources: Any) -> tuple[Any, Any]:
-    """The formgrader's page inserts these as they are, and a student may have chosen them."""
-    for key in ("student", "first_name", "last_name", "notebook_path"):
-        if isinstance(resources.get(key), str):
-            resources[key] = html.escape(resources[key])
-    return notebook, resources
+    if unfinished := [page.standing.person.id for page in pages if not page.is_finished]:
+        print(f"Not published, as grading is not finished: {terminal.some(unfinished)}.")
+    if not (count := feedback.publish(course, pages)):
+        raise Refusal(
+            "Nothing was published: only graded work that came through nbgrader's exchange can go back"
+            " through it. For an LMS use `spingrade feedback --zip`, and for the site `spingrade publish`."
+        )
+    print(f"Published {count} of {len(pages)} pages to the exchange.")
 
 
 class Export(ExportPlugin):

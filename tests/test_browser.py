@@ -98,8 +98,56 @@ def test_the_formgrader(desk, page, tmp_path):
         assert page.evaluate("window.hacked") is None
         assert page.locator("a[href^='javascript:w']").count() == 0
         page.screenshot(path=tmp_path / "formgrader.png", full_page=True)
+        check_figures_and_buttons(desk, page, address, tmp_path)
     desk.run("grade", "--force")
-    assert (desk.totals(), desk.scores()["ann"]["comments"]) == ({"ann": 5.5}, {"pair_mean": "Close."})
+    assert (desk.totals()["ann"], desk.scores()["ann"]["comments"]) == (5.5, {"pair_mean": "Close."})
+
+
+def check_figures_and_buttons(desk, page, address, folder):
+    desk.configure("timezone = 'Asia/Seoul'; assignments['problem03'] = {'due': '2027-03-15 23:59'}")
+    for student, content, moment in (
+        ("late", solved(), "\ufeff2027-03-17 09:00"),
+        ("over", solved(WRONG), "2027-03-01 09:00"),
+        ("again", solved(), "2027-03-01 09:00"),
+        ("pdf", b"%PDF", " "),
+    ):
+        desk.submit(student, content, time=moment)
+    desk.run("grade")
+    desk.run("override", "problem03", "over", "9", "--reason=Appeal")
+    desk.submit("again", solved(WRONG))
+    page.goto(address("formgrader/manage_submissions/problem03"))
+    expect(page.locator("td.score")).to_have_count(5)
+    page.screenshot(path=folder / "submissions.png", full_page=True)
+    rows = (page.locator(f"td.{kind}").all_inner_texts() for kind in ("student-id", "score", "status"))
+    assert {who: (score, status.split()[0]) for who, score, status in zip(*rows, strict=True)} == {
+        "ann": ("5.5 / 10", "graded"),
+        "late": ("8 / 10", "graded"),
+        "over": ("9 / 10", "graded"),
+        "again": ("– / 10", "pending"),
+        "pdf": ("– / 10", "unreadable"),
+    }
+    for path, expected in (
+        ("gradebook", "7.5 / 10"),
+        ("gradebook/problem03", "7.5 / 10"),
+        ("gradebook/problem03/problem03", "8 / 10"),
+        ("manage_students", "8 / 10"),
+        ("manage_students/over", "9 / 10"),
+        ("manage_students/over/problem03", "9 / 10"),
+    ):
+        page.goto(address(f"formgrader/{path}"))
+        expect(page.get_by_text(expected, exact=True)).to_be_visible()
+    page.get_by_role("link", name="problem03").last.click()
+    expect(page.get_by_text("marks here do not move it: Appeal")).to_be_visible()
+
+    page.goto(address("formgrader"))
+    page.locator("td.release-feedback a").click()
+    expect(page.get_by_text("Nothing was published").first).to_be_visible()
+    page.goto(address("formgrader"))
+    page.locator("td.edit a").first.click()
+    expect(page.get_by_text("Due dates are set in course_config.py")).to_be_visible()
+    script = "new Assignment({name: 'extra'}).save().then(() => 200, (failed) => failed.status)"
+    assert page.evaluate(f"new Promise((done) => {script}.then(done))") == 409
+    assert not (desk.root / "solutions/extra").exists()
 
 
 @contextmanager

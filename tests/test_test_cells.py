@@ -224,7 +224,7 @@ def square(x):
     return x * x"""
     result = hand_in(teller)
     shown = json.dumps([[mark.explain(language) for mark in result.marks] for language in ("en", "ko")])
-    copy = [cell for cell in cells_of(result.notebooks["a"]) if role(cell, "grade")]
+    copy = [cell for cell in cells_of(result.copies["a.ipynb"]) if role(cell, "grade")]
     assert "equal" in lost(result)
     assert not any(secret in shown + str(copy) for secret in ("4321", "18671041", "secret"))
 

@@ -11,6 +11,8 @@ from ..storage import Files
 from .examples import Example
 from .rubric import Item
 
+RAN = "outputs.json"  # what manual cells that were saved without output gave in the sandbox
+
 
 @dataclass(frozen=True)
 class Job:
@@ -63,14 +65,6 @@ class Mark:
         return f"{self.message.text(language, advice=False)} {hint}"
 
 
-class OwnCell(NamedTuple):
-    """A cell that the student wrote."""
-
-    number: int
-    source: str
-    notebook: str = ""  # if the assignment has several
-
-
 class TestCell(NamedTuple):
     source: str  # with its autotests written out
     trust: str  # why its verdict rests on the student's process, if it does
@@ -84,8 +78,7 @@ class Result:
     notes: tuple[Message, ...] = ()  # for the student; an unreadable submission's cause is here
     fault: str = ""  # for the TA only: it may quote a hidden check
     file: str = ""
-    work: tuple[OwnCell, ...] = ()
-    notebooks: Files = field(default_factory=dict)  # for the formgrader, by the master's name
+    copies: Files = field(default_factory=dict)  # for autograded/: the formgrader's notebooks, and RAN
     tests: Mapping[str, TestCell] = field(default_factory=dict)  # by id; only when measuring
 
     @property

@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 
 from ..errors import Refusal
 from ..language import LANGUAGES, MARK, pick
-from ..notebook.cells import Cell, is_manual, is_test, points_of, visible
+from ..notebook.cells import Cell, is_answer, is_manual, is_test, points_of, visible
 from ..notebook.statements import names_in
 from .assignment import Assignment
 
+_HEADING = re.compile(r"^#+ +(.+)", re.MULTILINE)
 _CAPTION = "# Hidden check, {:g} pt [ko] # 비공개 검사, {:g}점"
 
 
@@ -63,7 +64,7 @@ def build_rubric(assignment: Assignment, checks: Sequence[Item]) -> tuple[Item, 
         for cell in assignment.test_cells
     ]
     manual = [
-        Item(prefix + cell.grade_id, cell.grade_id.replace("_", " "), points_of(cell), manual=True)
+        Item(prefix + cell.grade_id, _question_title(assignment, cell), points_of(cell), manual=True)
         for cell in assignment.master
         if is_manual(cell)
     ]
@@ -84,6 +85,48 @@ def _title(assignment: Assignment, test: Cell) -> str:
     number, answers = assignment.test_cells.index(test) + 1, ", ".join(assignment.answers_behind(test)[:3])
     about = f": {answers}" if answers else ""
     return f"Test {number}{about} {MARK} 검사 {number}{about}"
+
+
+def question_of(cells: Sequence[Cell], slot: Cell) -> list[Cell]:
+    """The text that asks it: a task's own, or the Markdown above an answer, back to the last heading."""
+    if not is_answer(slot):
+        return [cells[slot.number - 1]]
+    found: list[Cell] = []
+    for cell in reversed(cells[: slot.number - 1]):
+        if is_answer(cell) or is_manual(cell) or len(found) > 3:
+            break
+        if cell.kind == "markdown":
+            found.insert(0, cell)
+            if _HEADING.search(cell.source):
+                break
+    return found
+
+
+def _question_title(assignment: Assignment, slot: Cell) -> str:
+    """Its heading, or else its first sentence, or else an id that a person chose."""
+
+    def title(language: str) -> str:
+        framing = {cell.number for cell in assignment.frame}
+        asked = [c for c in question_of(assignment.versions[language], slot) if c.number not in framing]
+        texts = [
+            re.sub(r".*BEGIN MARK SCHEME[\s\S]*", "", cell.source)
+            for cell in asked
+            if cell.kind == "markdown"
+        ]
+        headings = _HEADING.findall("\n".join(texts))
+        sentence = re.split(r"(?<=[.?!])\s|\n\n", re.sub(r"^[-\s]*", "", "".join(texts[-1:])))[0]
+        words = " ".join(re.sub(r"[*`$]|<[^<>]*>", "", headings[-1] if headings else sentence).split())
+        if words:
+            return words if len(words) <= 90 else words[:89].rpartition(" ")[0] + "…"
+        number = [cell for cell in assignment.master if is_manual(cell)].index(slot) + 1
+        generated = re.fullmatch(r"cell-[0-9a-f]+", slot.grade_id)
+        return (
+            pick(f"Question {number} {MARK} 문항 {number}", language)
+            if generated
+            else slot.grade_id.replace("_", " ")
+        )
+
+    return f" {MARK} ".join(dict.fromkeys(map(title, LANGUAGES)))
 
 
 def checks_by_cell(assignment: Assignment, rubric: Sequence[Item]) -> dict[str, list[Item]]:

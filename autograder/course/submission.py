@@ -1,6 +1,7 @@
 """A folder in submitted/: the student's files, and what is known of how they arrived."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, tzinfo
 from functools import cached_property
@@ -104,9 +105,12 @@ class Submission:
         return parse_moment(self.stamp, zone) if self.stamp else None
 
 
-def survey(course: Course, assignment: str) -> dict[str, Submission]:
+def survey(course: Course, assignment: str, students: Iterable[str] | None = None) -> dict[str, Submission]:
     """Each student's submission, without its files, which a large class could not keep in memory."""
-    folders = {student: course.submitted(student, assignment) for student in course.students()}
+    folders = {
+        student: course.submitted(student, assignment)
+        for student in (course.students() if students is None else students)
+    }
     return {s: replace(Submission.read(folder), files={}) for s, folder in folders.items() if folder.exists()}
 
 

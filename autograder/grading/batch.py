@@ -18,7 +18,7 @@ from ..record.standing import Ledger, Standing, lines_of
 from ..record.structure import stored_rubric
 from ..record.students import Directory
 from .pool import Pool
-from .recording import copy_path, copy_times, record, write_copies
+from .recording import copies_folder, copy_times, record, write_copies
 
 _SAVE_SECONDS = 1.0  # results are committed in groups, as a commit costs more than grading
 
@@ -108,9 +108,8 @@ class Batch:
             return False
         # Held work runs again each time, since what it lacked may have been installed.
         held = not history.override and any(line.hold for line in lines_of(rubric, stored, history))
-        return not held and all(
-            copy_path(self.course, assignment, student, n).exists() for n in assignment.notebooks
-        )
+        folder = copies_folder(self.course, assignment.name, student)
+        return not held and all((folder / f"{name}.ipynb").exists() for name in assignment.notebooks)
 
     def _results(
         self, assignment: Assignment, due: list[str], submissions: dict[str, Submission]
@@ -125,7 +124,7 @@ class Batch:
             self.progress(assignment.name, 0, len(due))
         for done, (student, result) in enumerate(self.pool.run(assignment, jobs()), 1):
             write_copies(self.course, assignment, student, result)
-            result = replace(result, notebooks={})
+            result = replace(result, copies={})
             yield student, Stored(assignment.fingerprint, submissions[student].digest, self.confined, result)
             self.progress(assignment.name, done, len(due))
 

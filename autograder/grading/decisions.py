@@ -1,6 +1,5 @@
 """What a TA decides: a score of their own, that held work counts as it is, or what lateness costs."""
 
-import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -16,13 +15,13 @@ from ..record.standing import Standing
 from ..record.students import Directory, save_person
 from ..storage import write_file
 from .current import load_standings
+from .marking import checked_score
 
 
 def _standings(course: Course, assignment: str, typed: Sequence[str]) -> list[Standing]:
     with open_gradebook(course) as db:
         students = dict.fromkeys(map(Directory(course, db).known, typed))
-    everyone = {standing.person.id: standing for standing in load_standings(course, [assignment])}
-    return [everyone[student] for student in students]
+    return load_standings(course, [assignment], list(students))
 
 
 @contextmanager
@@ -53,10 +52,10 @@ def override_score(
     if item != WHOLE and item not in lines:
         raise Refusal(f"{before.assignment} has no check {item!r}. It has: {', '.join(lines)}.")
     worth = (before.max_score or 0) if item == WHOLE else lines[item].item.points
-    if score is not None and not (math.isfinite(score) and 0 <= score <= 2 * worth):
-        raise Refusal(f"The score must lie between 0 and {2 * worth:g}, twice the {worth:g} points.")
+    if score is not None:
+        checked_score(score, worth)
     if score is not None and not reason.strip():
-        raise Refusal('Say why, with --reason "...". The student sees the reason in their feedback.')
+        raise Refusal('Say why (--reason "..."). The student sees the reason in their feedback.')
     if item != WHOLE and not before.submission:
         raise Refusal(f"{student} has handed in nothing. To give a final score, leave out --check.")
     mark = lines[item].mark if item != WHOLE else None
@@ -82,7 +81,7 @@ def set_published(course: Course, assignments: Sequence[str], value: bool) -> No
             access.set_published(db, name, value)
 
 
-def accept_held(course: Course, assignment: str, students: Sequence[str]) -> list[Standing]:
+def accept_held(course: Course, assignment: str, students: Sequence[str], reason: str = "") -> list[Standing]:
     """Release these students' held work, or everyone's, and return the standings that follow."""
     named = _standings(course, assignment, students) if students else []
     for standing in named:
@@ -98,8 +97,34 @@ def accept_held(course: Course, assignment: str, students: Sequence[str]) -> lis
                     standing.submission.digest if standing.submission else "", item, hold
                 )
                 who = standing.assignment, standing.person.id
-                events.append(db, "accepted", *who, digest=digest, item=item, cause=cause)
+                events.append(db, "accepted", *who, digest=digest, item=item, cause=cause, reason=reason)
     return _afterwards(course, held)
+
+
+def extend(
+    course: Course, assignment: str, students: Sequence[str], until: str | None, reason: str
+) -> list[Standing]:
+    """Give these students a deadline of their own, or with None take back one given here."""
+    about = _standings(course, assignment, students)
+    name = about[0].assignment
+    try:
+        due = parse_moment(until, parse_zone(course.settings.timezone)) if until else None
+    except ValueError as error:
+        raise Refusal(f"{error}.") from None
+    if due and not ((usual := due_date(course.settings, name)) and usual < due):
+        raise Refusal(
+            f"An extension must end after {name}'s own deadline,"
+            f" which is {course.settings.schedule(name).due or 'not set'}."
+        )
+    if due and not reason.strip():
+        raise Refusal("Say why. The reason goes on record, and the student does not see it.")
+    with _deciding(course, about) as db:
+        for standing in about:
+            value = format_timestamp(due).decode() if due else ""
+            events.append(
+                db, "extension", name=name, who=standing.person.id, value=value, reason=reason.strip()
+            )
+    return _afterwards(course, about)
 
 
 def settle_lateness(

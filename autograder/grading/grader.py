@@ -1,15 +1,18 @@
 """Grades one submission: the job that every command and every machine runs."""
 
+import contextlib
+import json
 import time
 from dataclasses import replace
 
 from ..checks.runner import Checks
-from ..course.assignment import Assignment
-from ..course.results import GAVE_WAY, Job, Mark, OwnCell, Result
+from ..course.assignment import Assignment, digest
+from ..course.results import GAVE_WAY, RAN, Job, Mark, Result
 from ..course.rubric import Item
 from ..errors import GaveWay, GraderFault, Refusal
 from ..messages import Message
 from ..notebook.cells import Unreadable, is_test
+from ..notebook.rendering import Renderer
 from ..sandbox.launcher import Sandbox
 from ..storage import Files
 from .choose import choose_notebook, share_out
@@ -56,20 +59,32 @@ class Grader:
         except GraderFault as fault:
             result = Result("grader_error", self._rubric, fault=str(fault))
             banner = "Not graded: grader error."
-        copies = {part.assignment.notebook: part.reviewer.notebook([], [], banner) for part in self._parts}
-        return replace(result, notebooks=copies)
+        return replace(result, copies=self._ungraded_copies(job.files if result.fault else None, banner))
+
+    def _ungraded_copies(self, files: Files | None, banner: str) -> Files:
+        """With the student's answers if they can be read: a TA must not take them for blank."""
+        copies = {f"{p.assignment.notebook}.ipynb": p.reviewer.notebook([], [], banner) for p in self._parts}
+        with contextlib.suppress(Unreadable):
+            for part, share in zip(self._parts, share_out(self._assignment, files or {}), strict=True):
+                if share.files:
+                    chosen = choose_notebook(part.assignment, part.assignment.model_names, share.files)
+                    renderer = Renderer(self._assignment.language, share.files, chosen.path)
+                    copies[f"{part.assignment.notebook}.ipynb"] = part.reviewer.notebook(
+                        chosen.cells, [], banner, renderer
+                    )
+        return copies
 
     def _grade(self, files: Files, measuring: bool) -> Result:
         marks: list[Mark] = []
         notes: list[Message] = []
-        work: list[OwnCell] = []
+        outputs: dict[str, object] = {}
         paths: list[str] = []
         copies = {}
         shares = share_out(self._assignment, files)
         for part, share in zip(self._parts, shares, strict=True):
-            name = part.assignment.notebook
+            name = f"{part.assignment.notebook}.ipynb"
             if share.files is None:
-                notes.append(absent := Message("absent", {"file": f"{name}.ipynb"}))
+                notes.append(absent := Message("absent", {"file": name}))
                 marks += (
                     own := [Mark(i.id, 0.0, Message("not_handed_in"), hold=share.doubt) for i in part.rubric]
                 )
@@ -78,8 +93,12 @@ class Grader:
             chosen = choose_notebook(part.assignment, part.to_write, share.files)
             own, said = part.grade(chosen, share.files, measuring)
             marks, notes, paths = marks + own, notes + said, [*paths, chosen.path]
-            work += part.reviewer.work(chosen.cells)
-            copies[name] = part.reviewer.notebook(chosen.cells, own, "")
+            ran = {} if measuring else part.unsaved_outputs(chosen, share.files)
+            outputs |= {f"{part.assignment.only}/{number}": each for number, each in ran.items()}
+            renderer = Renderer(self._assignment.language, share.files, chosen.path)
+            copies[name] = part.reviewer.notebook(chosen.cells, own, "", renderer, ran)
+        if outputs:
+            copies[RAN] = json.dumps({"digest": digest(files), "outputs": outputs}).encode()
         tests = {
             name: test for part in self._parts if measuring for name, test in part.describe_tests().items()
         }
@@ -89,8 +108,7 @@ class Grader:
             tuple(marks),
             tuple(notes),
             file=", ".join(dict.fromkeys(paths)),
-            work=tuple(work),
-            notebooks=copies,
+            copies=copies,
             tests=tests,
         )
 

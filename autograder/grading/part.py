@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import PurePosixPath
+from typing import Any
 
 from ..checks.execution import Execution, Work
 from ..checks.runner import Checks
@@ -25,7 +26,9 @@ from ..storage import Files
 from ..testcells.autotests import instantiate
 from ..testcells.marking import Marking
 from ..testcells.running import Place
+from ..testcells.showing import outputs_of
 from ..testcells.suite import Suite
+from .answers import Answers
 from .blame import explain
 from .choose import Chosen
 from .review import Reviewer
@@ -41,7 +44,8 @@ class PartGrader:
         """`own` are the hidden checks that look at this notebook."""
         self.assignment, self._checks, self._sandbox = assignment, checks, sandbox
         self.rubric = build_rubric(assignment, own)
-        self.reviewer = Reviewer(assignment, self.rubric)
+        self.answers = Answers(assignment)
+        self.reviewer = Reviewer(assignment, self.rubric, self.answers)
         self._items = [item for item in self.rubric if not item.manual]
         self._ids = [item.id for item in own]
         self._hinted = [e for e in assignment.examples if e.hint and e.binds & assignment.model_names]
@@ -49,30 +53,42 @@ class PartGrader:
 
     def grade(self, chosen: Chosen, files: Files, measuring: bool) -> tuple[list[Mark], list[Message]]:
         """The marks, and notes for the student. `files` are those that belong with this notebook."""
-        folder = chosen.path[: chosen.path.rfind("/") + 1]
-        released = {folder + path: data for path, data in self.assignment.data_files.items()}
-        renamed = (
-            {f"{folder}{self.assignment.notebook}.ipynb": files[chosen.path]}
-            if self.assignment.test_cells
-            else {}
-        )
-        place = self._place(chosen.path, {**files, **renamed, **released})
+        released, place = self._released(chosen), self._place_for(chosen, files)
         outcomes, plan = self._outcomes(place, chosen.cells, measuring)
         marks = self._marks(outcomes, place.files)
         if any(mark.failed for mark in marks):
             own = {path: data for path, data in files.items() if path not in (chosen.path, *released)}
-            unread = Unread(plan, own, self.reviewer.given, self.to_write)
+            unread = Unread(plan, own, self.answers.given, self.to_write)
             marks = _with_doubts(
                 marks, chosen, unread, self._gains_from_edits(marks, chosen, files, released)
             )
         notes = [*(Message("revived", {"cell": cell}) for cell in plan.revived), *chosen.notes]
         # A test cell can fail for want of one answer although others are written.
-        begun = self.assignment.test_cells and self.reviewer.has_answers(chosen.cells)
+        begun = self.assignment.test_cells and self.answers.has_any(chosen.cells)
         if marks and all(mark.unwritten and not mark.hold for mark in marks) and not begun:
             notes.append(Message("untouched", {"file": printable(chosen.path)}))
-        return marks + [
-            self.reviewer.mark_manual(item, chosen.cells) for item in self.rubric if item.manual
-        ], notes
+        return marks + [self.answers.mark(item, chosen.cells) for item in self.rubric if item.manual], notes
+
+    def unsaved_outputs(self, chosen: Chosen, files: Files) -> dict[int, list[Any]]:
+        """Of the code that a person is to mark, where the notebook was saved without any."""
+        slots = (self.answers.slots[item.grade_id] for item in self.rubric if item.manual)
+        answers = [[c for c in self.answers.to(slot, chosen.cells) if c.kind == "code"] for slot in slots]
+        bare = (cell for cells in answers if not any(cell.outputs for cell in cells) for cell in cells)
+        if not (wanted := {cell.number for cell in bare if not self.answers.is_blank(cell)}):
+            return {}
+        cells = [
+            cell for cell in chosen.cells if not self.answers.is_test(cell) or "HIDDEN" not in cell.source
+        ]
+        return outputs_of(self._place_for(chosen, files), cells, wanted)
+
+    def _released(self, chosen: Chosen) -> Files:
+        folder = chosen.path[: chosen.path.rfind("/") + 1]
+        return {folder + path: data for path, data in self.assignment.data_files.items()}
+
+    def _place_for(self, chosen: Chosen, files: Files) -> Place:
+        own_name = str(PurePosixPath(chosen.path).with_name(f"{self.assignment.notebook}.ipynb"))
+        renamed = {own_name: files[chosen.path]} if self.assignment.test_cells else {}
+        return self._place(chosen.path, {**files, **renamed, **self._released(chosen)})
 
     def prepare(self) -> None:
         """Do now what the first submission would otherwise wait for."""
@@ -207,7 +223,7 @@ class PartGrader:
     @contextlib.contextmanager
     def _session(self, place: Place, cells: Sequence[Cell], planner: Planner) -> Iterator[Session]:
         # Hidden checks see the answers as they were before any test cell could change them.
-        cells = [cell for cell in cells if not self.reviewer.is_test(cell)]
+        cells = [cell for cell in cells if not self.answers.is_test(cell)]
         work = Work(place.path, place.files, planner.plan(cells, self.assignment.modules(place.files)))
         with contextlib.closing(Execution(place.sandbox, self.assignment, planner, work)) as execution:
             yield Session(execution, self.assignment.functions, place.limits.call_seconds)

@@ -17,14 +17,14 @@ from ..record.students import Person, save_person
 from ..storage import write_file
 
 
-def copy_path(course: Course, assignment: Assignment, student: str, notebook: str) -> Path:
-    return course.root / "autograded" / student / assignment.name / f"{notebook}.ipynb"
+def copies_folder(course: Course, assignment: str, student: str) -> Path:
+    return course.root / "autograded" / student / assignment
 
 
 def write_copies(course: Course, assignment: Assignment, student: str, result: Result) -> None:
     """Before `record`: the gradebook must never point to a notebook that is missing or old."""
-    for name, notebook in result.notebooks.items():
-        write_file(copy_path(course, assignment, student, name), notebook)
+    for name, data in result.copies.items():
+        write_file(copies_folder(course, assignment.name, student) / name, data)
 
 
 def record(
@@ -48,7 +48,7 @@ def copy_times(course: Course, db: Database, name: str, standings: Sequence[Stan
     """Inside a transaction. nbgrader expects a timestamp beside the graded notebook, equal to its own."""
     mirror.copy_times(db, name, due_date(course.settings, name), standings)
     for standing in standings:
-        path = course.root / "autograded" / standing.person.id / name / TIMESTAMP
+        path = copies_folder(course, name, standing.person.id) / TIMESTAMP
         if not (standing.result and (submitted := standing.timing.submitted)):
             path.unlink(missing_ok=True)
         elif not path.exists() or path.read_bytes() != format_timestamp(submitted):

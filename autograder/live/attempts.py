@@ -142,7 +142,7 @@ class Attempts:
             event = history.results.get(attempt.digest)
             history = history.without_marks(stored_in(self._db, event) if event else None)
         elif not self.published:
-            history = history.without_marks(history.stored)
+            history = history.without_marks(history.stored, keep_told=True)
         return self._ledger.standing(self.student, self.rubric, submission, self._row, history)
 
     def _submission(self, attempt: Attempt) -> Submission:

@@ -1,8 +1,9 @@
-"""The students' personal links."""
+"""The personal links of students and staff."""
 
 from collections.abc import Sequence
 
 from ..course.folder import Course
+from ..errors import Refusal
 from ..outputs.scores import Value
 from ..record import access
 from ..record.database import open_gradebook
@@ -42,3 +43,21 @@ def links(course: Course, typed: Sequence[str] = (), revoke: bool = False) -> li
         [p.id, p.name, p.email, f"{address}/link/{tokens[p.id]}", tokens[p.id]] for p in people
     ]
     return [["student", "name", "email", "link", "token"], *rows]
+
+
+def staff_links(course: Course, names: Sequence[str], revoke: bool = False) -> list[list[Value]]:
+    """Admits those who are not on the staff yet; or with `revoke`, removes these. Lists all that remain."""
+    key, address, names = access.site_key(course), address_of(course), [name.strip() for name in names]
+    with open_gradebook(course) as db, transaction(db):
+        tokens = access.staff_tokens(key, db)
+        for name in dict.fromkeys(names):
+            if not (name.isprintable() and 0 < len(name) <= 60) or (revoke and name not in tokens):
+                raise Refusal(
+                    f"{name!r} is not the name of anybody on the staff, which has: {', '.join(tokens)}."
+                )
+            if revoke or name not in tokens:
+                access.set_staff(db, name, admitted=not revoke)
+        tokens = access.staff_tokens(key, db)
+    wanted = [name for name in tokens if revoke or not names or name in names]
+    rows: list[list[Value]] = [[name, f"{address}/link/{tokens[name]}", tokens[name]] for name in wanted]
+    return [["name", "link", "token"], *rows]

@@ -5,23 +5,24 @@ import io
 import threading
 import zipfile
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
 from ..course.assignment import Assignment
-from ..course.results import OwnCell
 from ..course.submission import TIMESTAMP, Submission, format_timestamp
 from ..errors import Refusal
 from ..grading.choose import doubts_about
+from ..grading.marking import ask_for_regrade
 from ..intake import uploads
 from ..intake.shelf import find_attempt
 from ..intake.uploads import Upload
 from ..messages import Message
 from ..notebook.cells import Unreadable
 from ..outputs import scores
+from ..outputs.work import Reader, Shown
 from ..record.database import open_gradebook
-from ..record.history import own_cells
+from ..record.events import actor
 from ..record.standing import Standing
 from ..record.timing import Clock, Timing
 from ..storage import Files, walk
@@ -56,7 +57,6 @@ class Verdict:
     attempt: Attempt
     standing: Standing
     queued: bool = False
-    cells: tuple[OwnCell, ...] = ()
 
     @property
     def status(self) -> str:
@@ -98,7 +98,7 @@ class Portal:
 
     def handout(self, name: str) -> tuple[str, bytes]:
         self._released(name)
-        return _as_one_file(
+        return as_one_file(
             name, {path: file.read_bytes() for path, file in walk(self.watch.course.released(name))}
         )
 
@@ -135,16 +135,16 @@ class Portal:
         return upload
 
     @contextlib.contextmanager
-    def _attempts(self, student: str, name: str) -> Iterator[tuple[Attempts, Any]]:
+    def _attempts(self, student: str, name: str) -> Iterator[Attempts]:
         assignment = self._released(name)
         with open_gradebook(self.watch.course, backup=False, patience=10) as db:
-            yield Attempts(self.watch, db, assignment, student), db
+            yield Attempts(self.watch, db, assignment, student)
 
     def overview(self, student: str, name: str, with_history: bool = True) -> Overview:
         unfiled = [
             u for u in list(self._queue.unfiled.values()) if (u.student, u.assignment) == (student, name)
         ]
-        with self._attempts(student, name) as (attempts, _):
+        with self._attempts(student, name) as attempts:
             wanted = [each for each in attempts.all if with_history or each.counts]
             verdicts = [self._verdict(attempts, each, asked=each.counts) for each in wanted]
             standing = attempts.standing(attempts.counting)
@@ -166,12 +166,27 @@ class Portal:
                 name = next(
                     (each for each in names if db.execute(query, [each, student, key]).fetchone()), ""
                 )
-        with self._attempts(student, name) as (attempts, db):
+        with self._attempts(student, name) as attempts:
             if not (attempt := attempts.find(key)):
                 raise NotFound
-            verdict = self._verdict(attempts, attempt, asked=True)
-            stored = verdict.standing.stored
-            return replace(verdict, cells=tuple(own_cells(db, stored))) if stored else verdict
+            return self._verdict(attempts, attempt, asked=True)
+
+    def cells(self, student: str, verdict: Verdict, language: str) -> list[Shown]:
+        if not verdict.standing.stored:
+            return []
+        course, name = self.watch.course, verdict.assignment
+        work = find_attempt(course, name, student, verdict.attempt.digest)
+        with self._reading:
+            return Reader(course, self._released(name), language, colours=True).cells(verdict.standing, work)
+
+    def ask_for_regrade(self, student: str, name: str, place: int, text: str) -> None:
+        """`place` is the item's among those shown, since a check's id may hold its expected value."""
+        counting = self.overview(student, name, with_history=False).counting
+        lines = counting.standing.lines if counting else ()
+        if not (0 <= place < len(lines) and lines[place].score is not None):
+            raise NotFound
+        actor.set(student)
+        ask_for_regrade(self.watch.course, name, student, lines[place].item.id, text)
 
     def _verdict(self, attempts: Attempts, attempt: Attempt, asked: bool) -> Verdict:
         """An upload whose result has gone stale is graded again when its owner asks after it."""
@@ -197,7 +212,7 @@ class Portal:
         digest = self.verdict(student, key, name).attempt.digest
         if not (submission := find_attempt(self.watch.course, name, student, digest)):
             raise NotFound
-        return _as_one_file(f"{name}-{key}", submission.files)
+        return as_one_file(f"{name}-{key}", submission.files)
 
 
 def as_scores_object(verdict: Verdict, language: str) -> dict[str, Any]:
@@ -225,7 +240,7 @@ def _doubts(assignment: Assignment, files: Files) -> list[Message]:
         return []
 
 
-def _as_one_file(name: str, files: Files) -> tuple[str, bytes]:
+def as_one_file(name: str, files: Files) -> tuple[str, bytes]:
     if len(files) == 1:
         [(path, data)] = files.items()
         return path.rpartition("/")[2], data

@@ -240,7 +240,7 @@ class Queue:
                 write_copies(course, assignment, work.student, result)
             if result.fault:
                 log.error("%s, %s: %s", name, work.student, result.fault)
-            stored = Stored(assignment.fingerprint, work.digest, True, replace(result, notebooks={}))
+            stored = Stored(assignment.fingerprint, work.digest, True, replace(result, copies={}))
             results.append((work.student, stored))
         # The attempt that counts goes last.
         results.sort(

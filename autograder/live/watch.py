@@ -10,7 +10,6 @@ from pathlib import Path
 
 from ..course.assignment import SHARED, Assignment
 from ..course.folder import CONFIG, GRADEBOOK, Course
-from ..course.submission import RECEIPT, Submission
 from ..errors import Refusal
 from ..record import access, listings
 from ..record.database import open_gradebook
@@ -32,12 +31,14 @@ class Roll:
     directory: Directory
     by_token: dict[str, str]
     tokens: dict[str, str]
+    staff: dict[str, str]  # their tokens, by name
+    staff_by_token: dict[str, str]
     published: set[str]
     worksheets: list[Worksheet]
     rows: dict[str, tuple[float, Worksheet]] = field(default_factory=dict)
 
 
-def _signature(paths: Iterable[Path]) -> list[tuple[object, ...]]:
+def signature_of(paths: Iterable[Path]) -> list[tuple[object, ...]]:
     found: list[tuple[object, ...]] = []
     for path in paths:
         try:
@@ -61,7 +62,7 @@ class Watch:
             self._read_roll(db)
 
     def _settings_signature(self) -> object:
-        return _signature([self.root / CONFIG, self.root / "solutions"])
+        return signature_of([self.root / CONFIG, self.root / "solutions"])
 
     @property
     def course(self) -> Course:
@@ -89,7 +90,7 @@ class Watch:
                 ]
                 files = [path for folder in folders for _, path in walk(folder, follow_links=True)]
                 if (
-                    signature := (course, _signature([*files, *(self.root / path for path in SHARED)]))
+                    signature := (course, signature_of([*files, *(self.root / path for path in SHARED)]))
                 ) != seen:
                     self._assignments[name] = signature, (known := course.assignment(name))
         except (Refusal, OSError):  # it is being edited
@@ -99,7 +100,7 @@ class Watch:
     @property
     def roll(self) -> Roll:
         """A locked or damaged gradebook must not keep an upload out."""
-        signature = _signature([self.root / GRADEBOOK])
+        signature = signature_of([self.root / GRADEBOOK])
         if signature != self._gradebook_seen and time.monotonic() > self._retry_at:
             with self._roll_lock:
                 try:
@@ -118,7 +119,16 @@ class Watch:
                 directory = Directory(self.course, db)
                 tokens = access.tokens(self.key, db, directory.students)
                 by_token = {token: student for student, token in tokens.items()}
-                self._roll = Roll(directory, by_token, tokens, access.published(db), listings.worksheets(db))
+                staff = access.staff_tokens(self.key, db)
+                self._roll = Roll(
+                    directory,
+                    by_token,
+                    tokens,
+                    staff,
+                    {t: who for who, t in staff.items()},
+                    access.published(db),
+                    listings.worksheets(db),
+                )
                 self._roll_version = version
 
     def rows(self, name: str) -> Worksheet:
@@ -127,12 +137,5 @@ class Watch:
         if not roll.worksheets:
             return {}
         if roll.rows.get(name, (0.0, {}))[0] < time.monotonic():
-            paths = {student: course.submitted(student, name) / RECEIPT for student in course.students()}
-            receipts = {
-                s: Submission.of({RECEIPT: path.read_bytes()}) for s, path in paths.items() if path.exists()
-            }
-            roll.rows[name] = (
-                time.monotonic() + 10,
-                listings.latest(listings.belonging(roll.worksheets, receipts)),
-            )
+            roll.rows[name] = time.monotonic() + 10, listings.current_rows(course, name, roll.worksheets)
         return roll.rows[name][1]

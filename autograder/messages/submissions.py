@@ -79,6 +79,8 @@ TEXTS = {
     " [ko] {was:g}점 만점일 때 {score:g}점을 매겼으나({what}) 지금은 {most:g}점 만점입니다",
     "above_maximum": "{score:g} is above the maximum of {most:g}"
     " [ko] {score:g}점은 만점({most:g}점)을 넘습니다",
+    "asks": "asks for a regrade of {items}; answer on the site [ko] 재채점을 요청했습니다({items})."
+    " 사이트에서 답해 주세요",
     "accepted": "was held, and accepted at this score [ko] 보류했다가 이 점수로 확정했습니다",
 }
 

@@ -7,8 +7,7 @@ import hashlib
 import json
 import math
 import re
-import string
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,8 +16,6 @@ from ..messages import Message
 SKIP_TAG = "skip-grading"  # on a cell that only shows something to the student
 MAX_CELLS = 5000
 MAX_CODE, MAX_LINES = 1_000_000, 30_000  # in all code cells together
-_MAX_PICTURE = 2_000_000
-_BASE64 = (string.ascii_letters + string.digits + "+/=\n").encode()
 
 
 class Unreadable(Exception):
@@ -36,7 +33,8 @@ class Cell:
     source: str
     nbgrader: dict[str, Any] = field(default_factory=dict)
     tags: tuple[str, ...] = ()
-    pictures: tuple[str, ...] = ()  # saved PNG outputs, in base64
+    outputs: Sequence[Any] = ()  # as saved, and so anything at all
+    attachments: dict[str, Any] = field(default_factory=dict)
 
     @property
     def grade_id(self) -> str:
@@ -109,9 +107,9 @@ def read_cells(name: str, data: bytes) -> list[Cell]:
         raise Unreadable("not_utf8" if data.lstrip()[:1] == b"{" else "not_notebook", file=name) from None
     except (ValueError, RecursionError):
         raise Unreadable("truncated" if b"{" in data.lstrip()[:4] else "not_notebook", file=name) from None
-    document = _dict(document)
+    document = as_dict(document)
     raw = _list(document.get("cells")) or [
-        cell for sheet in _list(document.get("worksheets")) for cell in _list(_dict(sheet).get("cells"))
+        cell for sheet in _list(document.get("worksheets")) for cell in _list(as_dict(sheet).get("cells"))
     ]
     if not raw:
         raise Unreadable("no_cells" if document.get("cells") == [] else "not_notebook", file=name)
@@ -129,26 +127,22 @@ def check_amount_of_code(name: str, cells: Iterable[Cell]) -> None:
 
 
 def _cell(name: str, number: int, raw: object) -> Cell:
-    source = _text(raw.get("source", raw.get("input", ""))) if isinstance(raw, dict) else None
+    source = as_text(raw.get("source", raw.get("input", ""))) if isinstance(raw, dict) else None
     if source is None or not isinstance(raw, dict):
         raise Unreadable("damaged_cell", file=name, cell=number)
-    metadata = _dict(raw.get("metadata"))
-    images = (_text(_dict(_dict(o).get("data")).get("image/png")) for o in _list(raw.get("outputs"))[:20])
+    metadata = as_dict(raw.get("metadata"))
     return Cell(
         number,
         str(raw.get("cell_type", "code")),
         re.sub(r"\r\n?", "\n", source.encode(errors="replace").decode()),
-        _dict(metadata.get("nbgrader")),
+        as_dict(metadata.get("nbgrader")),
         tuple(tag for tag in _list(metadata.get("tags")) if isinstance(tag, str)),
-        tuple(image for image in images if image and _is_base64(image)),
+        _list(raw.get("outputs")),
+        as_dict(raw.get("attachments")),
     )
 
 
-def _is_base64(text: str) -> bool:
-    return len(text) <= _MAX_PICTURE and text.isascii() and not text.encode().translate(None, _BASE64)
-
-
-def _dict(value: object) -> dict[str, Any]:
+def as_dict(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
@@ -156,7 +150,7 @@ def _list(value: object) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
-def _text(value: object) -> str | None:
+def as_text(value: object) -> str | None:
     if isinstance(value, list) and all(isinstance(line, str) for line in value):
         return "".join(value)
     return value if isinstance(value, str) else None

@@ -6,26 +6,27 @@ import zipfile
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from .. import lms
 from ..course.deadlines import days_late
 from ..course.folder import Course, selects
-from ..course.results import OwnCell
 from ..course.submission import SECRET, TIMESTAMP, Submission
+from ..errors import Refusal
 from ..grading.current import load_standings
 from ..lms.common import Undeliverable
 from ..messages import Message
 from ..record import events
 from ..record.database import open_gradebook
-from ..record.events import Database, transaction
-from ..record.history import own_cells
+from ..record.events import transaction
 from ..record.standing import Line, Standing
 from ..record.students import Person
 from ..release.publish import exchange_folder
 from ..storage import walk, write_file
 from .pages import template
+from .work import Reader, Shown
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,10 @@ class Page:
     submission: Submission  # an empty one, for a score that was given without an upload
     path: Path
 
+    @property
+    def is_finished(self) -> bool:
+        return self.standing.status not in ("pending", "grader_error")
+
 
 def write_feedback(course: Course, names: Sequence[str] = (), students: str = "*") -> list[Page]:
     return write_pages(course, [s for s in load_standings(course, names) if selects(students, s.person.id)])
@@ -41,54 +46,66 @@ def write_feedback(course: Course, names: Sequence[str] = (), students: str = "*
 
 def write_pages(course: Course, standings: Sequence[Standing]) -> list[Page]:
     """Also removes the page of anybody who no longer has one."""
-    notebooks = {name: course.assignment(name).notebooks for name in {s.assignment for s in standings}}
-    pages = []
-    with open_gradebook(course) as db:
-        for standing in standings:
-            folder = course.root / "feedback" / standing.person.id / standing.assignment
-            if not (standing.submission or standing.override):
-                shutil.rmtree(folder, ignore_errors=True)
-                continue
-            submission, names = standing.submission or Submission(), notebooks[standing.assignment]
-            path, page = folder / f"{names[0]}.html", _render(course, db, standing, ".ipynb, ".join(names))
-            for name in names:  # nbgrader looks for a page under the name of each notebook
-                write_file(folder / f"{name}.html", page)
-            if stamp := submission.bookkeeping.get(TIMESTAMP):  # the formgrader looks for it
-                write_file(path.with_name(TIMESTAMP), stamp)
-            pages.append(Page(standing, submission, path))
+    pages, writer = [], _Writer(course)
+    for standing in standings:
+        folder = course.root / "feedback" / standing.person.id / standing.assignment
+        if not (standing.submission or standing.override):
+            shutil.rmtree(folder, ignore_errors=True)
+            continue
+        submission, page = standing.submission or Submission(), writer.render(standing, standing.person.id)
+        # nbgrader looks for a page under the name of each notebook.
+        paths = [folder / f"{name}.html" for name in writer.notebooks(standing.assignment)]
+        for path in paths:
+            write_file(path, page)
+        if stamp := submission.bookkeeping.get(TIMESTAMP):  # the formgrader looks for it
+            write_file(folder / TIMESTAMP, stamp)
+        pages.append(Page(standing, submission, paths[0]))
     return pages
 
 
-def page_values(
-    course: Course, standing: Standing, cells: Sequence[OwnCell], notebook: str
-) -> dict[str, Any]:
+def page_values(course: Course, standing: Standing, cells: Sequence[Shown], notebook: str) -> dict[str, Any]:
     """What the template of a verdict needs, on paper and on the site."""
-    faults = [
-        (x.item.notebook, x.mark.message.details) for x in standing.lines if x.mark and x.mark.points_at_line
-    ]
     return {
         "s": standing,
         "held": Message("held"),
         "notebook": notebook,
         "cells": cells,
-        "failing": {(name, place.get("cell"), place.get("line")) for name, place in faults},
         "policy": course.settings.late_for(standing.assignment),
         "days": days_late(standing.timing.lateness) if standing.timing.lateness else 0,
         "differs": False,
     }
 
 
-def _render(course: Course, db: Database, standing: Standing, notebook: str, differs: bool = False) -> bytes:
-    values = page_values(
-        course, standing, own_cells(db, standing.stored) if standing.stored else [], notebook
-    )
-    text = template("feedback.html", course.settings.language).render(values | {"differs": differs})
-    return text.encode(errors="replace")
+class _Writer:
+    def __init__(self, course: Course) -> None:
+        self._course, self._language = course, course.settings.language
+        self._assignment = cache(course.assignment)
+        self._reader = cache(lambda name: Reader(course, self._assignment(name), self._language))
+
+    def notebooks(self, name: str) -> Sequence[str]:
+        try:
+            return self._assignment(name).notebooks
+        except Refusal:  # `grade` says what is wrong with it
+            return [name]
+
+    def render(self, standing: Standing, owner: str, differs: bool = False) -> bytes:
+        name = standing.assignment
+        work = Submission.read(self._course.submitted(owner, name)) if standing.stored else None
+        cells = self._reader(name).cells(standing, work)
+        values = page_values(self._course, standing, cells, ".ipynb, ".join(self.notebooks(name)))
+        return (
+            template("feedback.html", self._language)
+            .render(values | {"differs": differs})
+            .encode(errors="replace")
+        )
 
 
 def publish(course: Course, pages: Sequence[Page]) -> int:
-    """Put in the exchange the pages of submissions that came through it, and count them."""
-    secret = [(page, key) for page in pages if (key := page.submission.bookkeeping.get(SECRET))]
+    """Put in the exchange the finished pages of submissions that came through it, and count them.
+
+    One that says "No score yet" must not replace one with a score.
+    """
+    secret = [(p, key) for p in pages if (key := p.submission.bookkeeping.get(SECRET)) and p.is_finished]
     if not secret:
         return 0
     from nbgrader.utils import notebook_hash  # slow to import
@@ -111,12 +128,13 @@ def write_zip(course: Course, pages: Sequence[Page], path: Path) -> dict[str, li
     for page in pages:
         address = page.submission.receipt.prefix or page.standing.person.id
         addressed[page.standing.assignment, address].append(page)
+    writer = _Writer(course)
     content, left = io.BytesIO(), defaultdict[str, list[str]](list)
     with open_gradebook(course) as db:
         with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
             for (assignment, _), own in addressed.items():
                 folder, receipt = f"{assignment}/" if several else "", own[0].submission.receipt
-                shown = own[0].path.read_bytes() if len(own) == 1 else _for_a_group(course, db, own)
+                shown = own[0].path.read_bytes() if len(own) == 1 else _for_a_group(writer, own)
                 try:
                     name, shown = lms.named(receipt.prefix).feedback(receipt, shown)
                     archive.writestr(folder + name, shown)
@@ -131,7 +149,7 @@ def write_zip(course: Course, pages: Sequence[Page], path: Path) -> dict[str, li
     return left if any(page.submission.receipt.prefix for page in pages) else {}
 
 
-def _for_a_group(course: Course, db: Database, pages: Sequence[Page]) -> bytes:
+def _for_a_group(writer: _Writer, pages: Sequence[Page]) -> bytes:
     """The LMS gives one file to every member, so it holds nothing that was said to one of them alone."""
     first = pages[0].standing
     personal = [
@@ -144,4 +162,4 @@ def _for_a_group(course: Course, db: Database, pages: Sequence[Page]) -> bytes:
             Line(x.item, x.mark, x.mark.score if x.mark and not x.mark.hold else None) for x in first.lines
         )
         shared = replace(shared, lines=lines, override=None, comments={})
-    return _render(course, db, shared, pages[0].path.stem, differs)
+    return writer.render(replace(shared, requests=()), first.person.id, differs)

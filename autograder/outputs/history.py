@@ -16,9 +16,13 @@ _STATES = {"none": "no submission", "unknown": "listed"}
 def history_rows(course: Course, assignment: str, student: str) -> list[list[str]]:
     """When, by whom and what, oldest first."""
     zone = parse_zone(course.settings.timezone)
-    with open_gradebook(course) as db:
+    with open_gradebook(course, backup=False) as db:
         own = events.select(db, assignment=assignment, student=student)
         told = [(event, _in_words(event)) for event in own] + [*_worksheet_rows(db, student, own)]
+        extensions = events.select(db, assignment="", student="", kind="extension")
+        told += [
+            (e, _in_words(e)) for e in extensions if (e.data["name"], e.data["who"]) == (assignment, student)
+        ]
     return [
         [f"{datetime.fromisoformat(event.at).astimezone(zone):%Y-%m-%d %H:%M}", event.actor, words]
         for event, words in sorted(told, key=lambda pair: pair[0].id)
@@ -67,6 +71,11 @@ def _in_words(event: Event) -> str:
             words = f"cleared {what[event.kind]}" if value is None else f"set {what[event.kind]} to {value:g}"
         case "comment":
             words = f"comment on {data['item']}: {value or '(removed)'}"
+        case "extension":
+            words = f"extended the deadline to {value[:16]} UTC" if value else "took back the extension"
+        case "asked" | "answered":
+            verb = "asked for" if event.kind == "asked" else "answered on"
+            words = f"{verb} a regrade of {data['item']}: {value}"
         case "accepted":
             words = f"accepted {data['item'] or work} despite: {data['cause'].removeprefix('held_').strip()}"
         case _:

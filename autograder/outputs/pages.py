@@ -6,13 +6,17 @@ from functools import cache
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template, pass_context
+from markupsafe import Markup
 
 from ..language import pick
+from ..notebook import markup
 
 # They take the language from the page's own variable of that name.
 FILTERS: dict[str, Callable[..., Any]] = {
     "say": pass_context(lambda page, text: pick(text, page["language"])),
     "duration": pass_context(lambda page, span: _duration(span, page["language"])),
+    "markdown": pass_context(lambda page, text: Markup(markup.remark(text, page["language"]))),
+    "signed": lambda value: f"{round(value, 2):+g}".replace("-", "−") if value else "−0",
     "number": lambda value: "–" if value is None else f"{round(value, 2):g}",
 }
 

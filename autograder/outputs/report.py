@@ -19,7 +19,7 @@ from .feedback import write_pages
 from .pages import template
 
 _UNTIMED = Message("untimed")
-_STATUSES = {
+STATUSES = {
     "graded": "graded [ko] 채점 완료",
     "missing": "missing [ko] 미제출",
     "unreadable": "unreadable [ko] 읽을 수 없음",
@@ -40,16 +40,19 @@ def write_report(course: Course, names: Sequence[str], path: Path) -> None:
     }
     language = course.settings.language
     parts = [
-        _part(name, [s for s in standings if s.assignment == name], language) for name in course.names(names)
+        part(name, [s for s in standings if s.assignment == name], language) for name in course.names(names)
     ]
     page = template("report.html", language)
     text = page.render(
-        course_id=course.settings.course_id, assignments=parts, statuses=_STATUSES, links=links
+        course_id=course.settings.course_id,
+        assignments=parts,
+        statuses=STATUSES,
+        address_of=lambda standing: links.get((standing.assignment, standing.person.id)),
     )
     write_file(path, text.encode(errors="replace"))
 
 
-def _part(name: str, standings: list[Standing], language: str) -> dict[str, Any]:
+def part(name: str, standings: Sequence[Standing], language: str) -> dict[str, Any]:
     checked = [s for s in standings if s.result and s.result.status == "graded"]
     scores = [s.score for s in standings if s.score is not None]
     max_score = (standings[0].max_score if standings else None) or 1

@@ -6,7 +6,6 @@ import sys
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
@@ -22,6 +21,7 @@ from . import groups
 if TYPE_CHECKING:
     from ..intake.filing import Collected
     from ..release.verify import Proof
+    from .fill import Filled
 
 _MOST_LISTED = 12  # students named on one line
 _ACCEPT, _WITHDRAW = ("let the score stand as it is", "accept"), ("count it as not handed in", "withdraw")
@@ -121,9 +121,8 @@ def score_table(standings: Sequence[Standing], per_check: bool) -> str:
 
 def _so_far(own: Sequence[Standing], begun: Collection[str]) -> str:
     """Missing work counts once it is due. What is left out is named, so that it passes for no zero."""
-    now = datetime.now(UTC)
-    overdue = [s for s in own if s.status == "missing" and s.timing.due and s.timing.due < now]
-    counted = [s for s in own if s.score is not None] + overdue
+    counted = [s for s in own if s.counts_in_total]
+    overdue = [s for s in counted if s.score is None]
     others = {
         "missing": len(overdue),
         "missing without a due date, not counted": sum(
@@ -254,16 +253,39 @@ def show_proof(proof: "Proof", in_full: bool) -> None:
     say(f"{name} verified (seed {proof.assignment.seed}): {examples} examples{margins}; nothing leaks.")
 
 
-def show_collected(course: Course, assignment: str, done: "Collected") -> None:
-    say(
+def collected_lines(assignment: str, done: "Collected") -> list[str]:
+    lines = [
         f"{assignment}: {len(done.updated)} new or changed, {len(done.unchanged - done.updated)} unchanged"
         + f" (from {', '.join(sorted(done.sources))})" * bool(done.sources)
         + f"; {done.earlier} earlier attempts kept in attempts/" * bool(done.earlier)
         + "."
-    )
+    ]
     if done.untimed:
-        say(f"The download gives no submission time for {done.untimed}, so they get no late penalty.")
-    say(*(f"{some(students)}: {printable(note)}." for note, students in done.notes.items()))
+        lines.append(
+            f"The download gives no submission time for {done.untimed}, so they get no late penalty."
+        )
+    return lines + [f"{some(students)}: {printable(note)}." for note, students in done.notes.items()]
+
+
+def filled_lines(filled: "Filled") -> list[str]:
+    lines = [f"  {line}" for line in filled.columns]
+    if filled.warnings:
+        lines += [
+            "",
+            "Before you upload:",
+            *(f"  {', '.join(who)}: {why}." for why, who in filled.warnings.items()),
+        ]
+    if filled.left:
+        lines += ["", "No number was written for:", *(f"  {line}" for line in filled.left)]
+    return lines
+
+
+def undelivered_lines(left: dict[str, list[str]]) -> list[str]:
+    return [f"  {some(who)}: send their pages yourself: {why}." for why, who in left.items()]
+
+
+def show_collected(course: Course, assignment: str, done: "Collected") -> None:
+    say(*collected_lines(assignment, done))
     if done.unassigned:
         say("", f"Not assigned to a student ({len(done.unassigned)}):")
     for copy, why in done.unassigned:

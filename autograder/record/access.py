@@ -46,6 +46,20 @@ def tokens(key: bytes, db: Database, students: Iterable[str]) -> dict[str, str]:
     return {student: derived(key, "link", student, revoked[student]) for student in students}
 
 
+def staff_tokens(key: bytes, db: Database) -> dict[str, str]:
+    """By name. Somebody who is removed and added again has a new one."""
+    latest = {
+        event.data["who"]: event for event in events.select(db, assignment="", student="", kind="staff")
+    }
+    return {
+        who: derived(key, "staff", who, e.id, e.data["value"]) for who, e in latest.items() if e.data["value"]
+    }
+
+
+def set_staff(db: Database, name: str, admitted: bool) -> None:
+    events.append(db, "staff", who=name, value=secrets.token_hex(8) if admitted else "")
+
+
 def revoke(db: Database, student: str) -> None:
     events.append(db, "revoked", who=student)
 

@@ -5,6 +5,9 @@
 | attempt, withdrawn     | these files became a student's work, or stopped being it                         |
 | result                 | what the checks made of an attempt                                               |
 | mark, extra, comment   | what a person entered for one item                                               |
+| criterion              | a reusable marking item was made, changed or removed                             |
+| asked, answered        | a request for a regrade, and the reply                                           |
+| extension, staff       | a student has a later deadline; somebody may come into the staff pages           |
 | override               | a final score                                                                    |
 | accepted, waived       | held work counts as it is; lateness costs nothing                                |
 | published, revoked     | students may, or may no longer, see all of an assignment; a link stopped working |
@@ -18,17 +21,19 @@ import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 Database = sqlite3.Connection
+actor = ContextVar("actor", default="")  # who is deciding, where that is not the user who runs the command
 
-# `body` and `work` are large, and come last so that SQLite reads them only when they are asked for.
+# `body` is large, and comes late so that SQLite reads it only when it is asked for.
 TABLES = [
     """CREATE TABLE spingrade_event (
         id INTEGER PRIMARY KEY, at TEXT DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ')), actor TEXT, kind TEXT,
-        assignment TEXT, student TEXT, data TEXT, body TEXT, work TEXT)""",
+        assignment TEXT, student TEXT, data TEXT, body TEXT)""",
     "CREATE INDEX spingrade_event_about ON spingrade_event (assignment, student)",
     *(
         f"CREATE TRIGGER spingrade_no_{change} BEFORE {change} ON spingrade_event "
@@ -57,12 +62,12 @@ def transaction(db: Database, writing: bool = True) -> Iterator[None]:
 
 
 def append(db: Database, kind: str, assignment: str = "", student: str = "", /, **data: object) -> None:
-    """The keywords `body` and `work` are stored apart from the rest."""
-    large = [json.dumps(data.pop(part)) if part in data else None for part in ("body", "work")]
+    """The keyword `body` is stored apart from the rest."""
+    body = json.dumps(data.pop("body")) if "body" in data else None
     db.execute(
-        "INSERT INTO spingrade_event (actor, kind, assignment, student, data, body, work) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?)",
-        [_user(), kind, assignment, student, json.dumps(data), *large],
+        "INSERT INTO spingrade_event (actor, kind, assignment, student, data, body) "
+        "VALUES (?, ?, ?, ?, ?, ?)",
+        [actor.get() or _user(), kind, assignment, student, json.dumps(data), body],
     )
 
 
@@ -76,8 +81,8 @@ def select(db: Database, **wanted: str) -> list[Event]:
     ]
 
 
-def large_part(db: Database, event: int, part: str = "body") -> Any:
-    [[text]] = db.execute(f"SELECT {part} FROM spingrade_event WHERE id = ?", [event])
+def large_part(db: Database, event: int) -> Any:
+    [[text]] = db.execute("SELECT body FROM spingrade_event WHERE id = ?", [event])
     return json.loads(text)
 
 
@@ -85,8 +90,9 @@ def last_id(db: Database) -> int:
     return db.execute("SELECT max(id) FROM spingrade_event").fetchone()[0] or 0
 
 
-def students_since(db: Database, event: int) -> set[str]:
-    return {student for [student] in db.execute("SELECT student FROM spingrade_event WHERE id > ?", [event])}
+def students_since(db: Database, event: int, assignment: str | None = None) -> set[str]:
+    query = "SELECT student FROM spingrade_event WHERE id > ?1 AND coalesce(?2, assignment) = assignment"
+    return {student for [student] in db.execute(query, [event, assignment])}
 
 
 @cache

@@ -2,14 +2,15 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
-from ..course.results import OwnCell, Result
+from ..course.results import Result
 from ..course.submission import Submission
 from ..messages import Message
 from . import events
 from .events import Database, Event
+from .marking import Criterion, Request, criteria
 
 ENGINE = 3  # raised whenever a new release may give the same notebook another result
 UNKNOWN_ATTEMPT = "earlier"  # in place of the digest of the attempt that a person was looking at
@@ -43,6 +44,7 @@ class Decision:
     reason: str = ""
     out_of: float | None = None
     automatic: float | None = None
+    applied: tuple[Criterion, ...] = ()  # if they gave it by these
 
 
 @dataclass
@@ -56,6 +58,8 @@ class History:
     waived: set[str] = field(default_factory=set)  # digests
     withdrawn: set[str] = field(default_factory=set)  # digests
     results: dict[str, Event] = field(default_factory=dict)  # the latest for each digest
+    requests: dict[int, Request] = field(default_factory=dict)
+    criteria: Mapping[int, Criterion] = field(default_factory=dict)  # the assignment's
     _entered: list[Event] = field(default_factory=list)
     _result: Event | None = None
 
@@ -75,7 +79,21 @@ class History:
 
     @property
     def marks(self) -> dict[str, Decision]:
-        return {item: _decision(event) for item, event in self._entries("mark").items()}
+        decisions = ((item, self._by_criteria(event)) for item, event in self._entries("mark").items())
+        return {item: decision for item, decision in decisions if decision}
+
+    def _by_criteria(self, event: Event) -> Decision | None:
+        """What the items that were applied are worth now, and not when they were."""
+        decision = _decision(event)
+        if not event.data.get("applied"):
+            return decision
+        applied = tuple(self.criteria[key] for key in event.data["applied"] if key in self.criteria)
+        most = decision.out_of or 0.0
+        score = round(max(0.0, min(most + sum(each.points for each in applied), most)), 6)
+        return replace(decision, score=score, applied=applied) if applied else None
+
+    def last_entry(self, item: str) -> Event | None:
+        return next((event for event in reversed(self._entered) if event.data["item"] == item), None)
 
     @property
     def extra_credit(self) -> dict[str, float]:
@@ -91,9 +109,10 @@ class History:
         settled = self._result and self._result.data["digest"] == latest
         return bool(settled) and digest != latest and any(each.data["digest"] == digest for each in self.seen)
 
-    def without_marks(self, stored: Stored | None) -> "History":
-        """As if nobody had marked anything by hand."""
-        return replace(self, stored=stored, override=None, _entered=[])
+    def without_marks(self, stored: Stored | None, keep_told: bool = False) -> "History":
+        """As if nobody had marked anything by hand, but perhaps in answer to the student's own request."""
+        told = [event for event in self._entered if keep_told and event.data.get("told")]
+        return replace(self, stored=stored, override=None, _entered=told)
 
     def _take(self, event: Event) -> None:
         data = event.data
@@ -117,6 +136,11 @@ class History:
                 self._entered.append(replace(event, data={"digest": shown} | data))
             case "override":
                 self.override = None if data["value"] is None else _decision(event)
+            case "asked":
+                self.requests[event.id] = Request(event.id, data["item"], data["value"], event.at)
+            case "answered":
+                asked = self.requests[data["request"]]
+                self.requests[asked.id] = replace(asked, answer=data["value"], answered_by=event.actor)
             case "accepted":
                 self.accepted.add((data["digest"], data["item"], data["cause"]))
             case "waived":
@@ -144,7 +168,9 @@ def histories(
     for event in (e for each in filters for e in events.select(db, assignment=assignment, **each)):
         if event.student:
             found[event.student]._take(event)
+    reusable = criteria(db, assignment)
     for history in found.values():
+        history.criteria = reusable
         history.stored = stored_in(db, history._result) if history._result else None
     return found
 
@@ -158,10 +184,6 @@ def result_of(db: Database, event: int) -> Result:
     return Result.restore(events.large_part(db, event))
 
 
-def own_cells(db: Database, stored: Stored) -> list[OwnCell]:
-    return [OwnCell(*cell) for cell in events.large_part(db, stored.event, "work")]
-
-
 def add_result(db: Database, assignment: str, student: str, stored: Stored) -> None:
     result = stored.result
     events.append(
@@ -173,7 +195,6 @@ def add_result(db: Database, assignment: str, student: str, stored: Stored) -> N
         status=result.status,
         score=result.score,
         body=result.stored(),
-        work=result.work,
     )
 
 

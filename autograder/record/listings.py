@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from ..course.submission import Submission
+from ..course.folder import Course
+from ..course.submission import RECEIPT, Submission
 from . import events
 from .events import Database
 
@@ -58,6 +59,17 @@ def belonging(every: Sequence[Worksheet], submissions: Mapping[str, Submission])
     """The worksheets of the assignment that has these submissions."""
     pairs = [(student, each.receipt.participant) for student, each in submissions.items()]
     return [rows for rows in every if any(s in rows and rows[s].participant == n for s, n in pairs)]
+
+
+def current_rows(course: Course, assignment: str, every: Sequence[Worksheet]) -> Worksheet:
+    """Without reading anybody's work."""
+    paths = (
+        {student: course.submitted(student, assignment) / RECEIPT for student in course.students()}
+        if every
+        else {}
+    )
+    receipts = {s: Submission.of({RECEIPT: path.read_bytes()}) for s, path in paths.items() if path.is_file()}
+    return latest(belonging(every, receipts))
 
 
 def latest(some: Sequence[Worksheet]) -> Worksheet:

@@ -1,7 +1,6 @@
 """Brings a gradebook to the present format. nbgrader's bare tables count as format 0."""
 
 import json
-from dataclasses import replace
 
 from ..course.folder import Course
 from ..course.results import Result
@@ -64,10 +63,10 @@ def _attempts(course: Course, db: Database, submissions: Submissions) -> None:
 
 
 def _results(db: Database) -> None:
-    for name, student, fingerprint, digest, confined, text, work in db.execute(
-        "SELECT assignment, student, fingerprint, digest, confined, result, work FROM spingrade_result"
+    for name, student, fingerprint, digest, confined, text in db.execute(
+        "SELECT assignment, student, fingerprint, digest, confined, result FROM spingrade_result"
     ).fetchall():
-        result = replace(Result.restore(json.loads(text)), work=json.loads(work))
+        result = Result.restore(json.loads(text))
         add_result(db, name, student, Stored(fingerprint, digest, bool(confined), result, engine=1))
 
 

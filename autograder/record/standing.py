@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Literal
 
 from ..course.assignment import Assignment
@@ -15,6 +16,7 @@ from . import listings
 from .events import Database
 from .history import WHOLE, Decision, History, Stored, histories, hold_key
 from .listings import Listing, Worksheet
+from .marking import Request
 from .students import Directory, Person
 from .timing import Clock, Timing
 
@@ -40,7 +42,9 @@ class Line:
 
     @property
     def reason(self) -> str:
-        return self.decision.reason if self.decision else ""
+        if not self.decision:
+            return ""
+        return self.decision.reason or "; ".join(f"{c.text} ({c.points:+g})" for c in self.decision.applied)
 
     @property
     def shows_mark(self) -> bool:
@@ -71,6 +75,7 @@ class Standing:
     comments: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[Message, ...] = ()  # what a TA should know or do
     doubts: tuple[Message, ...] = ()  # holds on the submission as a whole
+    requests: tuple[Request, ...] = ()  # for a regrade
 
     @property
     def result(self) -> Result | None:
@@ -106,6 +111,12 @@ class Standing:
         held = pick("held: the student {0} [ko] 보류: {0}", language)
         holds = [held.format(hold.text(language)) for hold in self.holds]
         return holds + [note.text(language) for note in self.notes]
+
+    @property
+    def counts_in_total(self) -> bool:
+        """Missing work does once it is due."""
+        overdue = self.status == "missing" and self.timing.due and self.timing.due < datetime.now(UTC)
+        return self.score is not None or bool(overdue)
 
     @property
     def late(self) -> bool | None:
@@ -183,6 +194,7 @@ class Ledger:
             status = "missing"
 
         notes += _notes(lines, history, stored, submission)
+        notes += [Message("asks", {"items": r.item}) for r in history.requests.values() if r.answer is None]
         if submission and (owner := self._directory.find([("id", student)]) - {student}):
             notes.append(Message("other_key", {"what": owner.pop()}))
         notes += [Message("accepted")] if len(unsettled) < len(doubts) and status == "graded" else []
@@ -207,6 +219,7 @@ class Ledger:
             history.comments,
             tuple(notes),
             tuple(doubt for doubt in unsettled if doubt.kind != "bad_time"),
+            tuple(history.requests.values()),
         )
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from ..course.folder import Course
 from ..errors import Refusal
+from . import events
 from .events import Database
 
 Key = tuple[
@@ -49,6 +50,8 @@ class Directory:
             "SELECT kind, key, student FROM spingrade_alias JOIN student ON student.id = student"
         )
         self._by_key: dict[Key, str] = {(kind, key): student for kind, key, student in aliases}
+        given = (event.data for event in events.select(db, assignment="", student="", kind="extension"))
+        self.extensions: dict[tuple[str, str], str] = {(d["name"], d["who"]): d["value"] for d in given}
         self.has_roster = any(kind == "id" for kind, _ in self._by_key)
         for student in sorted(self.students):
             self._by_key.setdefault(("id", student.casefold()), student)

@@ -41,6 +41,9 @@ class Clock:
                 self._extensions[student] = parse_moment(moment, self._zone)
             else:
                 self.strangers.append(key)
+        for (name, student), given in directory.extensions.items():
+            if name == assignment and given:
+                self._extensions[student] = parse_moment(given, self._zone)
 
     def closes(self, student: str, row: Listing | None) -> datetime | None:
         """When the site stops taking their uploads: never before their own deadline."""

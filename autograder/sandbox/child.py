@@ -23,6 +23,7 @@ from .judging import Judge
 from .lending import Loans
 from .objects import OPERATIONS, Objects, encode_flattened
 from .protocol import JUDGE, Piece, Raised
+from .recorder import Recorder
 from .shell import Shell
 from .streams import Transcript
 
@@ -128,6 +129,12 @@ class _Server:
             case "judging", []:
                 self._prepare_for_tests()
                 return "value", None
+            case "record", []:
+                self._recorder = Recorder()  # type: ignore[no-untyped-call]
+                self._recorder.start(self._shell)
+                return "value", None
+            case "recorded", []:
+                return "value", self._recorder.stop(self._shell)
             case "show", [code]:
                 return "value", self._shell.shown(code)
         watched = options.get("listen") or options.get("forbid")

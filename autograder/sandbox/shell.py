@@ -24,6 +24,7 @@ from traitlets.config import Config
 
 from . import incidents
 from .protocol import TEST_CELLS, Piece, file_name
+from .recorder import Recorder
 from .streams import Stream
 
 Report = Callable[[BaseException | None], None]
@@ -54,6 +55,9 @@ class _History(DisplayHook):
         pass
 
     def compute_format_data(self, result: object) -> Any:
+        if isinstance(publisher := self.shell.display_pub, Recorder):  # type: ignore[union-attr]
+            publisher.publish(super().compute_format_data(result)[0])  # type: ignore[no-untyped-call]
+            return {}, {}
         if type(result).__module__ != "__main__":
             return {}, {}
         return super().compute_format_data(result)  # type: ignore[no-untyped-call]

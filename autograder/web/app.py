@@ -20,12 +20,14 @@ from ..intake.uploads import MAX_UPLOAD
 from ..language import pick
 from ..live import portal as live
 from ..live.attempts import now
+from ..live.office import Office
 from ..live.watch import log
 from ..messages import Message
 from ..outputs.pages import FILTERS
 from ..record.access import derived
 from .api import api
 from .context import language, portal
+from .staff import staff
 from .student import STATUS, pages
 
 MAX_REQUEST = MAX_UPLOAD + 1_000_000
@@ -75,7 +77,7 @@ class _Sessions(SecureCookieSessionInterface):
         return request.script_root or "/"
 
 
-def create_app(portal: live.Portal) -> Flask:
+def create_app(portal: live.Portal, office: Office) -> Flask:
     app = Flask(__package__)
     key = portal.watch.key
     app.secret_key = derived(key, "cookie")
@@ -91,7 +93,7 @@ def create_app(portal: live.Portal) -> Flask:
         WTF_CSRF_SSL_STRICT=False,  # it wants a referrer, and we send none
     )
     app.json.ensure_ascii = app.json.sort_keys = False  # type: ignore[attr-defined]
-    app.extensions.update(portal=portal, limiter=FixedWindowRateLimiter(MemoryStorage()))
+    app.extensions.update(portal=portal, office=office, limiter=FixedWindowRateLimiter(MemoryStorage()))
     app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True}
     app.jinja_loader = ChoiceLoader([PackageLoader(__package__), PackageLoader("autograder.outputs")])
     app.jinja_env.filters.update(FILTERS, when=_when, from_now=_from_now)
@@ -101,6 +103,7 @@ def create_app(portal: live.Portal) -> Flask:
     CSRFProtect(app).exempt(api)
     app.register_blueprint(api)
     app.register_blueprint(pages)
+    app.register_blueprint(staff)
     app.add_url_rule("/site.css", "style", _style)
     app.after_request(_with_headers)
     app.register_error_handler(Exception, _error)
@@ -162,7 +165,8 @@ def _error(error: Exception) -> Response:
     return response
 
 
-def _when(moment: datetime, seconds: bool = False) -> str:
+def _when(moment: datetime | str, seconds: bool = False) -> str:
+    moment = datetime.fromisoformat(moment) if isinstance(moment, str) else moment
     local = moment.astimezone(parse_zone(portal().watch.course.settings.timezone))
     clock = f"{local:%H:%M:%S}" if seconds else f"{local:%H:%M}"
     if language() == "ko":

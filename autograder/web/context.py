@@ -1,10 +1,12 @@
 """What every handler needs: the portal, who is asking, in which language, and how often they may."""
 
 import hmac
+import io
 import time
-from typing import Any
+from typing import Any, Literal
 
-from flask import abort, current_app, g, request, session
+from flask import abort, current_app, g, request, send_file, session
+from flask.typing import ResponseReturnValue
 from limits import parse_many
 from limits.strategies import FixedWindowRateLimiter
 from werkzeug.exceptions import TooManyRequests
@@ -12,10 +14,14 @@ from werkzeug.exceptions import TooManyRequests
 from ..language import LANGUAGES
 from ..live.portal import Portal
 from ..record.access import derived
+from ..record.events import actor
+from ..record.students import Person
 
+Role = Literal["student", "staff"]
 RATES = {
     "request": parse_many("3000/minute"),
     "upload": parse_many("30/minute; 500/day"),
+    "request for a regrade": parse_many("20/day"),
     "megabyte": parse_many("500/day"),
     "stranger": parse_many("120/minute"),  # by address; whoever has a valid link is not counted
 }
@@ -44,30 +50,39 @@ def student_with(token: str) -> str:
     return _admitted(portal().watch.roll.by_token.get(token))
 
 
-def sign_in(student: str) -> None:
-    chosen = session.get("language")
-    kept = (
-        {"csrf_token": session["csrf_token"]}
-        if session.get("student") == student and "csrf_token" in session
-        else {}
-    )
+def sign_in(who: str, role: Role) -> None:
+    same = (session.get("who"), session.get("role")) == (who, role)
+    kept = {
+        key: session[key] for key in (("language", "csrf_token") if same else ("language",)) if key in session
+    }
     session.clear()
-    session.update(kept, student=student, proof=_proof(student), language=chosen)
+    session.update(kept, who=who, role=role, proof=_proof(who, role))
     session.permanent = True
 
 
-def signed_in() -> str:
+def _in_session(role: Role) -> str | None:
     """A session ends with the link that began it."""
-    student = session.get("student", "")
-    valid = student in portal().watch.roll.tokens and hmac.compare_digest(
-        session.get("proof", ""), _proof(student)
-    )
-    return _admitted(student if valid else None)
+    who: str = session.get("who", "")
+    proof = _proof(who, role) if session.get("role") == role else ""
+    return who if proof and hmac.compare_digest(session.get("proof", ""), proof) else None
 
 
-def _proof(student: str) -> str:
+def _proof(who: str, role: Role) -> str:
     watch = portal().watch
-    return derived(watch.key, "session", watch.roll.tokens[student])
+    token = (watch.roll.staff if role == "staff" else watch.roll.tokens).get(who)
+    return derived(watch.key, "session", token) if token else ""
+
+
+def signed_in() -> str:
+    return _admitted(_in_session("student"))
+
+
+def require_staff() -> None:
+    """What they decide goes on record under their name."""
+    if (member := _in_session("staff")) is None:
+        _admitted(None)
+    g.person = Person(member or "")
+    actor.set(member or "")
 
 
 def _admitted(student: str | None) -> str:
@@ -84,3 +99,7 @@ def sent_files(student: str) -> list[tuple[str, bytes]]:
     limit("megabyte", student, (request.content_length or 0) // 10**6)
     files: list[Any] = request.files.getlist("file")
     return [(each.filename or "unnamed", data) for each in files if (data := each.read()) or each.filename]
+
+
+def download(name: str, data: bytes) -> ResponseReturnValue:
+    return send_file(io.BytesIO(data), "application/octet-stream", as_attachment=True, download_name=name)

@@ -14,6 +14,7 @@ from ..course.folder import Course
 from ..errors import Refusal
 from ..grading.pool import Pool
 from ..live.links import remember_address
+from ..live.office import Office
 from ..live.portal import Portal
 from ..live.queue import Queue
 from ..live.watch import Watch
@@ -42,7 +43,7 @@ def serve(
     ):
         try:
             server = create_server(
-                create_app(Portal(watch, queue)),
+                create_app(Portal(watch, queue), Office(watch, make_pool)),
                 host=host,
                 port=port,
                 threads=8,

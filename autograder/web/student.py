@@ -1,14 +1,13 @@
 """The students' pages."""
 
-import io
-
-from flask import Blueprint, abort, g, redirect, render_template, request, send_file, session, url_for
+from flask import Blueprint, abort, g, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
+from ..grading.marking import MAX_WORDS
 from ..language import LANGUAGES
 from ..live.portal import Declined
 from ..outputs.feedback import page_values
-from .context import portal, sent_files, sign_in, signed_in, student_with
+from .context import download, language, limit, portal, sent_files, sign_in, signed_in, student_with
 
 pages = Blueprint("student", __name__)
 STATUS = {"closed": 403, "unreadable": 422, "doubtful": 409, "not_stored": 507}
@@ -17,7 +16,10 @@ STATUS = {"closed": 403, "unreadable": 422, "doubtful": 409, "not_stored": 507}
 @pages.get("/link/<token>")
 def link(token: str) -> ResponseReturnValue:
     """The token goes no further than this: not into a page, the cookie or the address bar."""
-    sign_in(student_with(token))
+    if member := portal().watch.roll.staff_by_token.get(token):
+        sign_in(member, "staff")
+        return redirect(url_for("staff.home"), 303)
+    sign_in(student_with(token), "student")
     return redirect(url_for(".home"), 303)
 
 
@@ -34,7 +36,9 @@ def remember_language() -> None:
 
 
 @pages.get("/")
-def home() -> str:
+def home() -> ResponseReturnValue:
+    if session.get("role") == "staff":
+        return redirect(url_for("staff.home"))
     student = signed_in()
     overviews = [portal().overview(student, name, with_history=False) for name in portal().watch.released()]
     return render_template("home.html", overviews=overviews)
@@ -56,7 +60,9 @@ def _page(student: str, name: str, key: str, declined: Declined | None = None) -
     verdict = portal().verdict(student, key, name) if listed else None
     course = portal().watch.course
     standing = verdict.standing if verdict else overview.standing
-    shown = page_values(course, standing, verdict.cells if verdict else (), name)
+    shown = page_values(
+        course, standing, portal().cells(student, verdict, language()) if verdict else (), name
+    )
     return render_template(
         "assignment.html", o=overview, v=verdict, listed=listed, declined=declined, **shown
     )
@@ -79,6 +85,16 @@ def hand_in(name: str) -> ResponseReturnValue:
     )
 
 
+@pages.post("/assignments/<name>/regrade")
+def regrade(name: str) -> ResponseReturnValue:
+    limit("request for a regrade", student := signed_in())
+    text = request.form.get("text", "").strip()
+    if not 0 < len(text) <= MAX_WORDS:
+        abort(400)
+    portal().ask_for_regrade(student, name, request.form.get("place", -1, type=int), text)
+    return redirect(url_for(".assignment", name=name), 303)
+
+
 @pages.get("/assignments/<name>/attempts/<key>/status")
 def status(name: str, key: str) -> dict[str, str]:
     return {"status": portal().verdict(signed_in(), key, name).status}
@@ -87,13 +103,9 @@ def status(name: str, key: str) -> dict[str, str]:
 @pages.get("/assignments/<name>/handout")
 def handout(name: str) -> ResponseReturnValue:
     signed_in()
-    return _download(*portal().handout(name))
+    return download(*portal().handout(name))
 
 
 @pages.get("/assignments/<name>/attempts/<key>/files")
 def own_files(name: str, key: str) -> ResponseReturnValue:
-    return _download(*portal().own_files(signed_in(), name, key))
-
-
-def _download(name: str, data: bytes) -> ResponseReturnValue:
-    return send_file(io.BytesIO(data), "application/octet-stream", as_attachment=True, download_name=name)
+    return download(*portal().own_files(signed_in(), name, key))
