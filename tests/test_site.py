@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 import requests
 from conftest import Desk
-from notebooks import BIN, WRONG, pair_mean, solved, zipped
+from notebooks import BIN, WRONG, blank, pair_mean, solved, zipped
 
 from autograder.grading.lanes import Lanes
 from autograder.intake import uploads
@@ -347,3 +347,38 @@ def test_lanes_keep_a_worker_for_first_turns_and_put_floods_last():
         order.append((turn := lanes.take()).job)
         lanes.finished(turn, 0.1)
     assert order == ["flood 1", "other", "flood 2"]
+
+
+def test_the_same_file_again_is_an_attempt_of_its_own(site):
+    same = site.student("same")
+    assert [same.score(each) for each in (RIGHT, SEVEN, RIGHT, RIGHT)] == [10, 7, 10, 10]
+    for expected in (10, 7, 10, "missing"):
+        site.desk.run("withdraw", "problem03", "same")
+        site.desk.run("grade", "problem03")
+        assert site.desk.totals()["same"] == expected
+
+
+def test_work_that_was_filed_under_the_wrong_student_is_not_theirs_to_read(site):
+    wrong, _ = site.student("wrong"), site.student("owner")
+    for student in ("wrong", "owner"):
+        site.desk.run("collect", "problem03", site.desk.write("../mail.ipynb", SEVEN), "--student", student)
+        status = wrong.page("/assignments/problem03/attempts/collected-1/files").status_code
+        assert status == (200 if student == "wrong" else 404)
+
+
+def test_neither_an_old_folder_nor_the_handout_replaces_an_upload(site):
+    kept, folder = site.student("kept"), site.desk.write("../old/kept.ipynb", SEVEN).parent
+    site.desk.run("collect", "problem03", folder)
+    assert kept.score(RIGHT) == 10
+    assert "--replace" in site.desk.run("collect", "problem03", folder).out
+    refused = kept.post(blank())
+    assert (refused.status_code, site.desk.totals()["kept"]) == (409, 10)
+    assert "None of the answers" in refused.text
+
+
+def test_settings_that_are_half_saved_reveal_nothing(site):
+    site.desk.configure("assignments['problem03'] = {'withhold': True}")
+    key = (early := site.student("early")).upload(RIGHT)
+    assert early.verdict(key)["status"] == "withheld"
+    site.desk.write("course_config.py", "")
+    assert early.verdict(key)["status"] == "withheld"

@@ -16,7 +16,7 @@ from ..errors import Refusal
 from ..storage import is_clutter, walk
 from .assignment import SHARED, Assignment
 from .deadlines import parse_moment, parse_zone
-from .settings import Settings, is_plain_name
+from .settings import LatePolicy, Limits, Schedule, Settings, is_plain_name
 
 CONFIG, GRADEBOOK = "course_config.py", "gradebook.db"
 _OWN = (
@@ -176,7 +176,9 @@ def _validated(given: dict[str, object], within: str = "") -> Settings:
         if setting == "url":
             advice = f"write an address such as https://grades.example.edu, not {problem['input']!r}"
         if problem["type"] == "unexpected_keyword_argument":
-            close = difflib.get_close_matches(setting.lower(), [f.name for f in fields(Settings)], 1)
+            known = [f.name for kind in (Settings, Schedule, Limits, LatePolicy) for f in fields(kind)]
+            typed = str(problem["loc"][-1])
+            close = difflib.get_close_matches(typed.lower(), sorted({*known} - {typed}), 1)
             advice = "there is no such setting" + (f"; did you mean {close[0]}?" if close else "")
         raise Refusal(f"{CONFIG}: {within}{setting}: {advice}") from None
 

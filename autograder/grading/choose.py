@@ -1,7 +1,7 @@
 """Finds the notebooks that answer the assignment among a submission's files."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -14,6 +14,7 @@ from ..notebook.cells import (
     check_amount_of_code,
     is_answer,
     is_manual,
+    is_untouched,
     read_cells,
     visible,
 )
@@ -21,6 +22,7 @@ from ..notebook.effects import ANY
 from ..notebook.plan import looks_like_code
 from ..notebook.statements import names_in, split
 from ..storage import Files
+from .answers import Answers
 
 
 @dataclass(frozen=True)
@@ -126,7 +128,7 @@ def is_foreign(assignment: Assignment, files: Files) -> bool:
     )
 
 
-def doubts_about(assignment: Assignment, files: Files) -> list[Message]:
+def doubts_about(assignment: Assignment, files: Files, replacing: bool) -> list[Message]:
     """Why these may not be the files that the student meant to hand in. Raises Unreadable if they cannot be.
 
     No code is parsed for a notebook that is plainly the handout.
@@ -134,6 +136,8 @@ def doubts_about(assignment: Assignment, files: Files) -> list[Message]:
     readable, damaged = _read_all(_own(assignment, files))
     if damaged:
         raise damaged[0]
+    if replacing and readable and all(_is_unanswered(assignment, cells) for cells in readable.values()):
+        return [Message("untouched", {"file": printable(", ".join(readable))})]
     if len(assignment.parts) == 1 and any(_is_handout(assignment, cells) for cells in readable.values()):
         return []
     if sum(len(c.source) for cells in readable.values() for c in cells if c.kind == "code") > MAX_CODE / 5:
@@ -145,6 +149,13 @@ def doubts_about(assignment: Assignment, files: Files) -> list[Message]:
         elif (chosen := choose_notebook(part, part.model_names, share.files)).foreign:
             doubts.append(Message("seems_foreign", {"file": printable(chosen.path)}))
     return doubts
+
+
+def _is_unanswered(assignment: Assignment, cells: Sequence[Cell]) -> bool:
+    slots = [*filter(is_answer, cells)]
+    if not slots or not all(map(is_untouched, slots)):
+        return False
+    return any(not Answers(part).has_any(cells) for part in assignment.parts)
 
 
 def choose_notebook(assignment: Assignment, answers: frozenset[str], files: Files) -> Chosen:

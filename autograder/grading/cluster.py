@@ -80,7 +80,10 @@ class ClusterPool(Pool):
 
     def check_alive(self) -> None:
         if self._client.status != "running":
-            raise Refusal("The Dask scheduler went away. Finished results are saved; run the command again.")
+            raise Refusal(
+                "The Dask scheduler went away. Finished results are saved,"
+                " and the next try picks up from them."
+            )
 
     def result(self, future: Future[Result]) -> Result:
         try:

@@ -101,7 +101,8 @@ class Filer:
     ) -> bool:
         """Whether `new` takes the place of `current`. If it does, notes what follows from that."""
         seen, last = _has_seen(history, new), history.attempts[-1].data
-        chosen = seen and last.get("by_hand") and not self._insist and not _is_submitted_again(new, current)
+        by_a_person = last.get("by_hand") or last.get("upload")
+        chosen = seen and by_a_person and not self._insist and not _is_submitted_again(new, current)
         mends = self._shelf.is_foreign(current) and not self._shelf.is_foreign(new)
         if (older or chosen) and not mends:
             return False

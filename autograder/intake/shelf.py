@@ -82,14 +82,20 @@ class Shelf:
         write_file(self._course.submitted(student, self._name) / RECEIPT, receipt.stored())
         add_attempt(self._db, self._name, student, current.with_receipt(receipt), **how)
 
-    def withdraw(self, student: str, reason: str) -> bool:
-        """Take back the attempt that counts. Returns whether an earlier one has taken its place."""
+    def withdraw(self, student: str, reason: str, with_its_copies: bool = True) -> bool:
+        """Take back the attempt that counts. Returns whether an earlier one has taken its place.
+
+        Its copies are the same files, handed in at other times.
+        """
         folder, current = self._course.submitted(student, self._name), self.current(student)
         assert current
         self.history(student, current)
         place = self._free_place(student, current)
-        events.append(self._db, "withdrawn", self._name, student, digest=current.digest, reason=reason)
-        earlier = self._previous(student)
+        earlier = self._previous(student, current, with_its_copies)
+        which = {"time": current.stamp} if earlier and not with_its_copies else {}
+        events.append(
+            self._db, "withdrawn", self._name, student, digest=current.digest, reason=reason, **which
+        )
         if earlier:
             replace_folder(folder, {**earlier.files, **earlier.bookkeeping}, place)
             add_attempt(self._db, self._name, student, earlier, by_hand=True, reason="counts again")
@@ -101,8 +107,12 @@ class Shelf:
             shutil.rmtree(self._course.root / top / student / self._name, ignore_errors=True)
         return bool(earlier)
 
-    def _previous(self, student: str) -> Submission | None:
+    def _previous(self, student: str, current: Submission, skip_copies: bool) -> Submission | None:
         for attempt in reversed(self.history(student, None).attempts):
+            if attempt.data["digest"] == current.digest and (
+                skip_copies or attempt.data["time"] == current.stamp
+            ):
+                continue
             for kept in _archived(self._course, self._name, student, attempt.data["digest"]):
                 if kept.stamp == attempt.data["time"]:
                     return kept
@@ -117,7 +127,8 @@ class Shelf:
             attempt.digest[:12],
         ]
         place = _archive(self._course, self._name, student) / "-".join(map(str, filter(None, parts)))
-        while attempt.refused and not attempt.receipt.problem and place.exists():  # its digest tells nothing
+        unknown = attempt.refused and not attempt.receipt.problem  # its digest tells nothing
+        while place.exists() and (unknown or (time and self.time(Submission.read(place)) != time)):
             place = place.with_name(place.name + "_")
         return None if place.exists() else place
 
@@ -151,4 +162,4 @@ def withdraw(course: Course, assignment: str, students: Sequence[str], reason: s
             if not course.submitted(student, name).is_dir():
                 raise Refusal(f"{student} has handed in nothing for {name}. Nothing was changed.")
         with transaction(db):
-            return {student: shelf.withdraw(student, reason) for student in known}
+            return {student: shelf.withdraw(student, reason, with_its_copies=False) for student in known}

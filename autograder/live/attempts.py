@@ -80,12 +80,13 @@ class Attempts:
                 attempt.digest in self._history.withdrawn,
                 self._hidden(attempt),
             )
-        return found
+        # What the staff filed and then took back may be somebody else's.
+        return [attempt for attempt in found if attempt.uploaded or not attempt.withdrawn]
 
     def _hidden(self, attempt: Attempt) -> Hidden:
         day = attempt.uploaded and self._day(attempt.uploaded)
         self._per_day.update([day] if day else [])
-        if self.withheld:
+        if self.withheld or (day and not (self.allowance or self.published)):
             return "until_published"
         if not day or self._per_day[day] <= self.allowance:
             return ""

@@ -115,14 +115,15 @@ class Portal:
         assignment, terms = self._released(name), self.terms(student, name, moment)
         if terms.closed:
             raise Declined("closed", Message("closed"))
+        replacing = self.watch.course.submitted(student, name).exists()
         try:
             with self._reading:
                 files = uploads.unpack(sent)
-                doubts = _doubts(assignment, files)
+                doubts = _doubts(assignment, files, replacing)
         except Unreadable as unreadable:
             raise Declined("unreadable", unreadable.message) from None
         doubts = [] if sure else doubts
-        if terms.timing.share > accepted + 1e-9 and self.watch.course.submitted(student, name).exists():
+        if terms.timing.share > accepted + 1e-9 and replacing:
             doubts.append(Message("would_be_late", {"percent": 100 * terms.timing.share}))
         if doubts:
             raise Declined("doubtful", *doubts)
@@ -162,7 +163,7 @@ class Portal:
             query = """SELECT 1 FROM spingrade_event WHERE assignment = ? AND student = ?
                 AND kind = 'attempt' AND json_extract(data, '$.upload') = ?"""
             with open_gradebook(self.watch.course, backup=False, patience=10) as db:
-                names = self.watch.course.names()
+                names = self.watch.released()
                 name = next(
                     (each for each in names if db.execute(query, [each, student, key]).fetchone()), ""
                 )
@@ -233,9 +234,9 @@ def as_scores_object(verdict: Verdict, language: str) -> dict[str, Any]:
     return {"id": attempt.id, "counts": counts, "files": attempt.files, **record, **own, **without}
 
 
-def _doubts(assignment: Assignment, files: Files) -> list[Message]:
+def _doubts(assignment: Assignment, files: Files, replacing: bool) -> list[Message]:
     try:
-        return doubts_about(assignment, files)
+        return doubts_about(assignment, files, replacing)
     except Refusal:  # the master is broken, which is no reason to turn work away
         return []
 

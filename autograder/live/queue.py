@@ -189,7 +189,8 @@ class Queue:
                 if assignment := self._watch.assignment(upload.assignment):
                     attempts = Attempts(self._watch, db, assignment, upload.student)
                     self._add_owed(attempts)
-                    if (own := attempts.find(upload.id)) and own.shown:
+                    waits = self.holds(Work(upload.assignment, upload.student, upload.digest))
+                    if waits and (own := attempts.find(upload.id)) and own.shown:
                         self.awaited[upload.id] = upload
                 del self.unfiled[upload.id]
 

@@ -70,6 +70,8 @@ class Watch:
             if (signature := self._settings_signature()) != self._settings_seen:
                 self._settings_seen = signature
                 try:
+                    if not (self.root / CONFIG).read_bytes().strip():  # as while it is being saved
+                        raise Refusal(f"{CONFIG} is empty.")
                     self._course = Course.open(self.root)
                 except (Refusal, OSError) as refusal:
                     log.error("%s\nThe settings from before that edit stay in force.", refusal)

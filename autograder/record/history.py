@@ -123,7 +123,8 @@ class History:
                 self.withdrawn -= {data["digest"]} if data["counts"] else set()
             case "withdrawn":
                 self.withdrawn.add(data["digest"])
-                self.attempts = [each for each in self.attempts if each.data["digest"] != data["digest"]]
+                which = [key for key in ("digest", "time") if key in data]
+                self.attempts = [a for a in self.attempts if any(a.data[key] != data[key] for key in which)]
                 if self._result and self._result.data["digest"] == data["digest"]:
                     self._result, self.last_marked = None, 0
             case "result":
