@@ -109,8 +109,19 @@ def _parser() -> argparse.ArgumentParser:
     add("assignments", nargs="+", metavar="ASSIGNMENT")
     add("--undo", action="store_true", help="hide them again")
 
+    add = command("lti", "show the connection to an LMS, and the address that makes one")
+    add("--course", metavar="ID", help="confirm that this course of the LMS is ours")
+    add(
+        "--join",
+        nargs=2,
+        metavar=("USER", "STUDENT"),
+        help='say who a user of the LMS is; "" for a new student',
+    )
+    add("--public-key", action="store_true", help="print it, for an LMS that cannot fetch it")
+
     add = command("roster", "import a class list, a list of groups or an LMS grade sheet")
-    add("file", type=Path, metavar="FILE")
+    add("file", nargs="?", type=Path, metavar="FILE")
+    add("--pull", action="store_true", help="take it from the LMS that is connected by LTI")
     add(
         "--timezone", default="", metavar="ZONE", help="of a Moodle worksheet's times (default: the course's)"
     )
@@ -180,6 +191,7 @@ def _parser() -> argparse.ArgumentParser:
     add = command("scores", "show or export the scores", many=True)
     add("--format", choices=("table", "csv", "xlsx", "json"), help="default: by FILE's extension, or table")
     add("--checks", action="store_true", help="show each check in the table")
+    add("--push", action="store_true", help="send final scores to the LMS that is connected by LTI")
     add("--fill", type=Path, metavar="SHEET", help="write into a copy of this LMS grade sheet")
     add("--column", metavar="HEADING", help="with --fill: the column to write")
     add("--points", type=_positive(float), metavar="N", help="with --fill: what the column is out of")

@@ -191,6 +191,44 @@ def links(options: Namespace) -> None:
     say(f"Wrote {output}. Whoever has a link can act as its owner, so keep the file private.")
 
 
+def lti(options: Namespace) -> None:
+    from .intake import members
+    from .live.links import registration_address
+    from .lms.lti.tool import keys
+    from .record.lti import connection
+
+    course = _course()
+    if options.public_key:
+        return say(keys(course)[1].strip())
+    if options.course:
+        members.confirm_course(course, options.course)
+    if options.join:
+        members.join_by_hand(course, *options.join)
+    with open_gradebook(course) as db:
+        known = connection(db, course.settings)
+    lines = [f"Registered with {known.platform.issuer}." if known.platform else "No LMS is connected."]
+    if known.place:
+        lines.append(f"Its course is {known.place.title}, and {len(known.students)} students are joined.")
+    elif known.platform:
+        lines.append("Next, open the tool as a teacher, from your course in the LMS.")
+        for place, who in known.places.values() if not known.platform.context_id else ():
+            lines.append(
+                f"  {who} came from {place.title}. If it is ours:"
+                f" {shlex.join(['spingrade', 'lti', '--course', place.context_id])}"
+            )
+    for user, (member, why) in known.held.items():
+        lines += [
+            f"Held: {members.label(member)}: {why}.",
+            f"  {shlex.join(['spingrade', 'lti', '--join', user, 'STUDENT'])}",
+        ]
+    if not course.settings.lti:
+        lines.append(
+            f"To register with an LMS, give it this address, which works once:"
+            f" {registration_address(course, known)}"
+        )
+    return say(*("".join(filter(str.isprintable, line)) for line in lines))
+
+
 def publish(options: Namespace) -> None:
     course = _course()
     names = course.names(options.assignments)
@@ -202,8 +240,14 @@ def publish(options: Namespace) -> None:
 def roster(options: Namespace) -> None:
     from .intake.roster import import_roster
 
+    if options.pull == bool(options.file):
+        raise Refusal("Give either a FILE or --pull.")
+    if options.pull:
+        from .intake.members import pull_roster
+
+        return say(*pull_roster(_course()).lines)
     imported = import_roster(_course(), options.file, options.timezone)
-    say(f"Roster: {imported.added} students added, {imported.updated} already known.", *imported.notes)
+    return say(f"Roster: {imported.added} students added, {imported.updated} already known.", *imported.notes)
 
 
 def collect(options: Namespace) -> None:
@@ -294,7 +338,25 @@ def history(options: Namespace) -> None:
             say(*([terminal.columns([[f"  {when}", *rest] for when, *rest in rows])] if rows else []))
 
 
-def scores(options: Namespace) -> None:
+def scores(options: Namespace) -> int:
+    if options.push:
+        return _push(options)
+    _show_scores(options)
+    return 0
+
+
+def _push(options: Namespace) -> int:
+    from .outputs.push import push
+
+    if options.fill or options.output or options.format or options.column or options.points:
+        raise Refusal("--push takes only the names of assignments.")
+    with terminal.progress_bars() as progress:
+        pushed = push(_course(), options.assignments, progress)
+    say(*pushed.lines)
+    return int(pushed.failed)
+
+
+def _show_scores(options: Namespace) -> None:
     course = _course()
     output = options.output and course.output(options.output)
     if options.fill:

@@ -16,7 +16,7 @@ from ..errors import Refusal
 from ..storage import is_clutter, walk
 from .assignment import SHARED, Assignment
 from .deadlines import parse_moment, parse_zone
-from .settings import LatePolicy, Limits, Schedule, Settings, is_plain_name
+from .settings import LatePolicy, Limits, Platform, Schedule, Settings, is_plain_name
 
 CONFIG, GRADEBOOK = "course_config.py", "gradebook.db"
 _OWN = (
@@ -162,6 +162,8 @@ def _read_settings(path: Path) -> Settings:
             own = _validated({"late": schedule.late, "limits": schedule.limits}, f"assignments.{name}.")
             schedule.late.update({key: getattr(own.late, key) for key in schedule.late})
             schedule.limits.update({key: getattr(own.limits, key) for key in schedule.limits})
+    if settings.lti and settings.lti.context_id and not settings.lti.deployment_id:
+        raise Refusal(f"{CONFIG}: lti: context_id needs deployment_id beside it")
     _check_dates(settings)
     return settings
 
@@ -176,7 +178,9 @@ def _validated(given: dict[str, object], within: str = "") -> Settings:
         if setting == "url":
             advice = f"write an address such as https://grades.example.edu, not {problem['input']!r}"
         if problem["type"] == "unexpected_keyword_argument":
-            known = [f.name for kind in (Settings, Schedule, Limits, LatePolicy) for f in fields(kind)]
+            known = [
+                f.name for kind in (Settings, Schedule, Limits, LatePolicy, Platform) for f in fields(kind)
+            ]
             typed = str(problem["loc"][-1])
             close = difflib.get_close_matches(typed.lower(), sorted({*known} - {typed}), 1)
             advice = "there is no such setting" + (f"; did you mean {close[0]}?" if close else "")

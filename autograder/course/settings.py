@@ -12,6 +12,10 @@ def is_plain_name(name: str) -> bool:
     return bool(name) and name[0].isalnum() and all(c.isalnum() or c in "_-. " for c in name)
 
 
+def is_web_link(url: str) -> bool:
+    return url.startswith(("https://", "http://"))
+
+
 def is_address(url: str) -> bool:
     return not url or bool(re.fullmatch(r"https?://[\w.\[\]:-]+(/[\w.~-]+)*/?", url))
 
@@ -45,6 +49,19 @@ class Schedule:
 
 
 @dataclass(frozen=True)
+class Platform:
+    """An LMS, as it has registered this course as a tool. Without `context_id`, staff confirm a course."""
+
+    issuer: str
+    client_id: str
+    auth_url: Annotated[str, Predicate(is_web_link)]
+    token_url: Annotated[str, Predicate(is_web_link)]
+    jwks_url: Annotated[str, Predicate(is_web_link)]
+    deployment_id: str = ""
+    context_id: str = ""
+
+
+@dataclass(frozen=True)
 class Settings:
     __pydantic_config__ = {"extra": "forbid"}
 
@@ -58,6 +75,7 @@ class Settings:
     exchange: str = "exchange"
     url: Annotated[str, Predicate(is_address)] = ""
     verdicts_per_day: Annotated[int, Ge(0)] = 10
+    lti: Platform | None = None
 
     def schedule(self, assignment: str) -> Schedule:
         return self.assignments.get(assignment) or Schedule()

@@ -51,3 +51,9 @@ def current_rubric(
             except Refusal:
                 return ()
     return _described[assignment.fingerprint]
+
+
+def points_of(course: Course, name: str) -> float:
+    with open_gradebook(course, backup=False) as db:
+        known = stored_rubric(db, name)
+    return round(sum(item.points for item in current_rubric(course, course.assignment(name), *known)), 6)

@@ -1,6 +1,7 @@
-"""The staff's long jobs: taking in the LMS's files and grading them. An assignment has one at a time."""
+"""The staff's long jobs: taking in files, grading, and sending scores. An assignment has one at a time."""
 
 import contextvars
+import re
 import shutil
 import threading
 import time
@@ -15,6 +16,7 @@ from ..grading.pool import Pool
 from ..intake.collect import Request, collect
 from ..intake.roster import import_roster
 from ..outputs import terminal
+from ..outputs.push import push
 from .watch import Watch, log
 
 MAX_DOWNLOAD = 4 * 10**9
@@ -28,6 +30,9 @@ class Chore:
     total: int = 0
     lines: list[str] = field(default_factory=list)
     failure: str = ""
+
+    def advance(self, assignment: str, done: int, total: int) -> None:
+        self.done, self.total = done, total
 
 
 class Chores:
@@ -69,9 +74,9 @@ class Chores:
         zone: str = "",
     ) -> None:
         """Read the sheet, collect the work, and grade whatever is new."""
-        course, chore = self._watch.course, Chore()
+        course, sent = self._watch.course, [path for path in (sheet, work) if path]
 
-        def run() -> None:
+        def run(chore: Chore) -> None:
             try:
                 if sheet:
                     self._read_sheet(course, name, sheet, zone, chore)
@@ -81,24 +86,38 @@ class Chores:
                     chore.lines += terminal.collected_lines(name, done)
                     chore.lines += [f"No owner: {why}" for _, why in done.unassigned]
                 self._grade(course, name, chore)
+            finally:
+                for path in sent:
+                    if path.is_relative_to(self._incoming):
+                        shutil.rmtree(path.parent, ignore_errors=True)
+
+        self._begin(name, run)
+
+    def push(self, name: str) -> None:
+        def run(chore: Chore) -> None:
+            chore.step = "Sending scores"
+            pushed = push(self._watch.course, [name], chore.advance)
+            chore.lines, chore.failure = pushed.lines, "Some scores did not arrive." * pushed.failed
+
+        self._begin(name, run)
+
+    def _begin(self, name: str, run: Callable[[Chore], None]) -> None:
+        def guarded() -> None:
+            try:
+                run(chore)
             except (Refusal, OSError) as refusal:
-                chore.failure = str(refusal)
-                for path in filter(None, (sheet, work)):
-                    chore.failure = chore.failure.replace(f"{path.parent}/", "")
+                chore.failure = re.sub(rf"{re.escape(str(self._incoming))}/\w+/", "", str(refusal))
             except Exception:
                 log.exception("A job on %s failed.", name)
                 chore.failure = "Something went wrong on our side. The server's log says what."
             finally:
-                for path in filter(None, (sheet, work)):
-                    if path.is_relative_to(self._incoming):
-                        shutil.rmtree(path.parent, ignore_errors=True)
                 chore.step = ""
 
         with self._lock:
             if name in self.latest and self.latest[name].step:
-                raise Refusal(f"{name} is being graded. Try again when that has finished.")
-            self.latest[name] = chore
-        threading.Thread(target=contextvars.copy_context().run, args=[run], daemon=True).start()
+                raise Refusal(f"A job on {name} is running. Try again when that has finished.")
+            self.latest[name] = chore = Chore()
+        threading.Thread(target=contextvars.copy_context().run, args=[guarded], daemon=True).start()
 
     def _read_sheet(self, course: Course, name: str, sheet: Path, zone: str, chore: Chore) -> None:
         chore.step = f"Reading {sheet.name}"
@@ -111,11 +130,8 @@ class Chores:
         shutil.copy(sheet, folder)
 
     def _grade(self, course: Course, name: str, chore: Chore) -> None:
-        def progress(assignment: str, done: int, total: int) -> None:
-            chore.done, chore.total = done, total
-
         chore.step = "Grading"
         with self._make_pool() as pool:
-            summary = Batch(course, pool, progress=progress).grade([name])
+            summary = Batch(course, pool, progress=chore.advance).grade([name])
         chore.lines.append(f"Graded {summary.graded.get(name, 0)} new or changed submissions.")
         chore.lines += [f"{who}: moved from {old:g} to {new:g}." for _, who, old, new in summary.moved]

@@ -8,6 +8,7 @@ from ..outputs.scores import Value
 from ..record import access
 from ..record.database import open_gradebook
 from ..record.events import transaction
+from ..record.lti import Connection
 from ..record.students import Directory, save_person
 from ..storage import write_file
 
@@ -43,6 +44,15 @@ def links(course: Course, typed: Sequence[str] = (), revoke: bool = False) -> li
         [p.id, p.name, p.email, f"{address}/link/{tokens[p.id]}", tokens[p.id]] for p in people
     ]
     return [["student", "name", "email", "link", "token"], *rows]
+
+
+def registration_token(key: bytes, known: Connection) -> str:
+    """It changes once it has been used."""
+    return access.derived(key, "registration", known.registrations)
+
+
+def registration_address(course: Course, known: Connection) -> str:
+    return f"{address_of(course)}/lti/register/{registration_token(access.site_key(course), known)}"
 
 
 def staff_links(course: Course, names: Sequence[str], revoke: bool = False) -> list[list[Value]]:

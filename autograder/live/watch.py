@@ -15,6 +15,7 @@ from ..record import access, listings
 from ..record.database import open_gradebook
 from ..record.events import Database, transaction
 from ..record.listings import Worksheet
+from ..record.lti import Connection, connection
 from ..record.students import Directory
 from ..storage import walk
 
@@ -35,6 +36,7 @@ class Roll:
     staff_by_token: dict[str, str]
     published: set[str]
     worksheets: list[Worksheet]
+    lti: Connection
     rows: dict[str, tuple[float, Worksheet]] = field(default_factory=dict)
 
 
@@ -102,7 +104,7 @@ class Watch:
     @property
     def roll(self) -> Roll:
         """A locked or damaged gradebook must not keep an upload out."""
-        signature = signature_of([self.root / GRADEBOOK])
+        signature = signature_of([self.root / GRADEBOOK]), self.course.settings.lti
         if signature != self._gradebook_seen and time.monotonic() > self._retry_at:
             with self._roll_lock:
                 try:
@@ -117,7 +119,9 @@ class Watch:
 
     def _read_roll(self, db: Database) -> None:
         with transaction(db, writing=False):
-            if (version := db.execute(_ROLL_VERSION).fetchone()) != self._roll_version:
+            if (
+                version := (db.execute(_ROLL_VERSION).fetchone(), self.course.settings.lti)
+            ) != self._roll_version:
                 directory = Directory(self.course, db)
                 tokens = access.tokens(self.key, db, directory.students)
                 by_token = {token: student for student, token in tokens.items()}
@@ -130,6 +134,7 @@ class Watch:
                     {t: who for who, t in staff.items()},
                     access.published(db),
                     listings.worksheets(db),
+                    connection(db, self.course.settings),
                 )
                 self._roll_version = version
 

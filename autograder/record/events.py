@@ -11,6 +11,7 @@
 | override               | a final score                                                                    |
 | accepted, waived       | held work counts as it is; lateness costs nothing                                |
 | published, revoked     | students may, or may no longer, see all of an assignment; a link stopped working |
+| registered, lti, pushed| an LMS registered us; what it told of its course and users; the scores it has    |
 | owner                  | whose a piece of work is, as a TA said                                           |
 | roster, worksheet      | a class list was read; what Moodle's worksheet said of each submission           |
 | filled, packed         | what was written into a worksheet; whose feedback was packed for Moodle          |

@@ -1,13 +1,13 @@
 """Puts the site together, with what holds for every request: headers, sessions, limits and errors."""
 
 import math
+import re
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 from urllib.parse import urlsplit
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from flask import Flask, Response, g, jsonify, make_response, render_template, request
-from flask.sessions import SecureCookieSessionInterface
 from flask_wtf.csrf import CSRFError, CSRFProtect
 from jinja2 import ChoiceLoader, PackageLoader, StrictUndefined
 from limits.storage import MemoryStorage
@@ -22,26 +22,32 @@ from ..live import portal as live
 from ..live.attempts import now
 from ..live.office import Office
 from ..live.watch import log
+from ..lms.lti.launch import Logins
 from ..messages import Message
 from ..outputs.pages import FILTERS
 from ..record.access import derived
 from .api import api
 from .context import language, portal
+from .lti import lti
+from .sessions import Sessions, is_encrypted
 from .staff import staff
 from .student import STATUS, pages
 
 MAX_REQUEST = MAX_UPLOAD + 1_000_000
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
+    "connect-src 'self'; base-uri 'none'"
+)
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
-    "img-src 'self' data:; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
     "X-Robots-Tag": "noindex",
     "Cross-Origin-Resource-Policy": "same-origin",
 }
 _ERRORS = {
-    401: "Open your personal link to come in. If it no longer works, ask your TA for a new one."
-    " [ko] 개인 링크를 열어 접속하세요. 링크가 작동하지 않으면 조교에게 새 링크를 요청하세요.",
+    401: "Open your personal link, or the assignment in your LMS, to come in. If a link no longer works,"
+    " ask your TA for a new one."
+    " [ko] 개인 링크나 LMS의 과제를 열어 접속하세요. 링크가 작동하지 않으면 조교에게 새 링크를 요청하세요.",
     404: "There is no such page. [ko] 그런 페이지가 없습니다.",
     413: f"An upload can be at most {MAX_UPLOAD // 10**6} MB, so nothing was handed in."
     f" Clear the notebook's outputs."
@@ -63,28 +69,13 @@ _STALE_PAGE = (
 _BAD_REQUEST = "The request was not understood. [ko] 요청을 이해할 수 없습니다."
 
 
-def _address() -> str:
-    return portal().watch.course.settings.url
-
-
-class _Sessions(SecureCookieSessionInterface):
-    """They follow the `url` setting, which can change while the site runs."""
-
-    def get_cookie_secure(self, app: Flask) -> bool:
-        return _address().startswith("https:")
-
-    def get_cookie_path(self, app: Flask) -> str:
-        return request.script_root or "/"
-
-
 def create_app(portal: live.Portal, office: Office) -> Flask:
     app = Flask(__package__)
     key = portal.watch.key
     app.secret_key = derived(key, "cookie")
-    app.session_interface = _Sessions()
+    app.session_interface = Sessions()
     app.config.update(
         SESSION_COOKIE_NAME=f"spingrade-{derived(key, 'name')[:8]}",  # courses may share a host
-        SESSION_COOKIE_SAMESITE="Lax",
         SESSION_REFRESH_EACH_REQUEST=False,
         PERMANENT_SESSION_LIFETIME=timedelta(days=30),
         MAX_CONTENT_LENGTH=MAX_REQUEST,
@@ -93,14 +84,19 @@ def create_app(portal: live.Portal, office: Office) -> Flask:
         WTF_CSRF_SSL_STRICT=False,  # it wants a referrer, and we send none
     )
     app.json.ensure_ascii = app.json.sort_keys = False  # type: ignore[attr-defined]
-    app.extensions.update(portal=portal, office=office, limiter=FixedWindowRateLimiter(MemoryStorage()))
+    app.extensions.update(
+        portal=portal, office=office, logins=Logins(), limiter=FixedWindowRateLimiter(MemoryStorage())
+    )
     app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True}
     app.jinja_loader = ChoiceLoader([PackageLoader(__package__), PackageLoader("autograder.outputs")])
     app.jinja_env.filters.update(FILTERS, when=_when, from_now=_from_now)
     app.jinja_env.globals.update(Message=Message, max_upload=MAX_UPLOAD, too_large=_ERRORS[413])
     app.context_processor(lambda: {"language": language(), "settings": portal.watch.course.settings})
     app.before_request(lambda: setattr(g, "arrived", now()))
-    CSRFProtect(app).exempt(api)
+    protection = CSRFProtect(app)
+    protection.exempt(api)
+    protection.exempt(lti)
+    app.register_blueprint(lti)
     app.register_blueprint(api)
     app.register_blueprint(pages)
     app.register_blueprint(staff)
@@ -131,12 +127,23 @@ def _style() -> Response:
     return response.make_conditional(request)  # type: ignore[return-value]
 
 
+def _policy() -> str:
+    """Only the LMS may frame the site. Canvas's issuer is not the school's own host, but its services are."""
+    if request.blueprint == "lti":  # these pages are for whichever LMS asks, and act in no session
+        return _POLICY
+    known = portal().watch.roll.lti
+    links = [known.platform.issuer, known.platform.auth_url] if known.platform else []
+    links += [known.place.roster_url, known.place.columns_url] if known.place else []
+    origins = {found[0] for link in links if (found := re.match(r"https?://[\w.:-]+", link, re.ASCII))}
+    return f"{_POLICY}; form-action 'self'; frame-ancestors " + (" ".join(sorted(origins)) or "'none'")
+
+
 def _with_headers(response: Response) -> Response:
-    response.headers.update(_HEADERS)
+    response.headers.update(_HEADERS | {"Content-Security-Policy": _policy()})
     response.headers.setdefault("Cache-Control", "no-store")
     if response.mimetype == "application/octet-stream":
         response.headers["Cache-Control"] = "no-store"
-    if _address().startswith("https:"):
+    if is_encrypted():
         response.headers["Strict-Transport-Security"] = "max-age=15552000"
     return response
 

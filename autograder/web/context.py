@@ -50,19 +50,22 @@ def student_with(token: str) -> str:
     return _admitted(portal().watch.roll.by_token.get(token))
 
 
-def sign_in(who: str, role: Role) -> None:
+def sign_in(who: str, role: Role, seconds: float = 30 * 24 * 3600) -> None:
     same = (session.get("who"), session.get("role")) == (who, role)
     kept = {
         key: session[key] for key in (("language", "csrf_token") if same else ("language",)) if key in session
     }
     session.clear()
-    session.update(kept, who=who, role=role, proof=_proof(who, role))
+    session.update(kept, who=who, role=role, proof=_proof(who, role), until=time.time() + seconds)
     session.permanent = True
 
 
 def _in_session(role: Role) -> str | None:
-    """A session ends with the link that began it."""
+    """A session ends with the link that began it, or when its user of the LMS turns out to be another."""
     who: str = session.get("who", "")
+    user = session.get("lms_user") if role == "student" else None
+    if session.get("until", 0) < time.time() or (user and portal().watch.roll.lti.students.get(user) != who):
+        return None
     proof = _proof(who, role) if session.get("role") == role else ""
     return who if proof and hmac.compare_digest(session.get("proof", ""), proof) else None
 

@@ -18,6 +18,7 @@ _PAGE = 100
 def common() -> dict[str, object]:
     return {
         "statuses": report.STATUSES,
+        "connection": portal().watch.roll.lti,
         "published": portal().watch.roll.published,
         "due_of": lambda name: due_date(course().settings, name),
         "is_released": lambda name: course().released(name).is_dir(),

@@ -1,0 +1,179 @@
+"""Sends final scores to the LMS's grade columns, and reads them back."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..course.folder import Course
+from ..errors import Refusal
+from ..grading.current import load_standings
+from ..intake.members import pull_roster
+from ..lms.lti.services import Services, Unanswered
+from ..record import events
+from ..record.database import open_gradebook
+from ..record.events import Database, transaction
+from ..record.lti import Connection, connection
+from ..record.standing import Standing
+
+_GIVE_UP = 5  # failures in a row, of a kind that is not one student's own
+_NOT_TRIED = "not tried, since the LMS had stopped answering"
+Progress = Callable[[str, int, int], None]
+
+
+@dataclass
+class Pushed:
+    outcomes: defaultdict[str, list[str]] = field(
+        default_factory=lambda: defaultdict(list)
+    )  # students, by outcome
+    failed: bool = False
+
+    def note(self, standing: Standing, outcome: str, failed: bool = False) -> None:
+        self.outcomes[f"{standing.assignment}: {outcome}"].append(standing.person.id)
+        self.failed |= failed
+
+    @property
+    def lines(self) -> list[str]:
+        return [f"{outcome} ({len(who)}): {', '.join(who)}" for outcome, who in self.outcomes.items()]
+
+
+def push(course: Course, names: Sequence[str], progress: Progress = lambda name, done, total: None) -> Pushed:
+    """Without `names`, every assignment that has any score."""
+    done = Pushed()
+    with course.lock("sending the scores of"), open_gradebook(course) as db:
+        services = Services(course, known := connection(db, course.settings))
+        scored = [s for s in load_standings(course, names) if s.score is not None]
+        if not scored:
+            raise Refusal("Nothing is graded yet, so nothing was sent.")
+        if services.place.roster_url and {s.person.id for s in scored} - {*known.students.values()}:
+            pull_roster(course, adding=False)  # for those who have never come in from the LMS
+            known = connection(db, course.settings)
+        columns = _columns(services, known)
+        for name in dict.fromkeys(standing.assignment for standing in scored):
+            standings = load_standings(course, [name])
+            for column in columns[name]:
+                _Column(db, services, known, name, column, done).fill(standings, progress)
+            for standing in scored if not columns[name] else ():
+                if standing.assignment == name:
+                    done.note(
+                        standing,
+                        "not sent: the LMS has no column for it; add it there as an activity",
+                        bool(names),
+                    )
+    return done
+
+
+def _columns(services: Services, known: Connection) -> defaultdict[str, list[str]]:
+    """By assignment. What a link's launches name outweighs what its column was made for."""
+    named = known.columns
+    if services.place.columns_url:
+        listed = {str(each.get("id")): str(each.get("resourceId")) for each in services.columns()}
+        named = {address: known.columns.get(address, made_for) for address, made_for in listed.items()}
+    found = defaultdict(list)
+    for address, name in named.items():
+        found[name].append(address)
+    return found
+
+
+class _Column:
+    def __init__(
+        self, db: Database, services: Services, known: Connection, name: str, address: str, done: Pushed
+    ) -> None:
+        self._db, self._services, self._name, self._address, self._done = db, services, name, address, done
+        self._users = {student: user for user, student in known.students.items()}
+        self._sent: dict[str, list[float] | None] = {}  # by user: the score and its maximum, unless it failed
+        for event in events.select(db, assignment=name, student="", kind="pushed"):
+            self._sent |= events.large_part(db, event.id) if event.data["column"] == address else {}
+
+    def fill(self, standings: Sequence[Standing], progress: Progress) -> None:
+        before, due = self._results(), []
+        for standing in standings:
+            user = self._users.get(standing.person.id, "")
+            there = (before or {}).get(user, {})
+            if standing.score is None:
+                stays = "; the LMS keeps an earlier grade" if there.get("resultScore") is not None else ""
+                self._done.note(standing, f"not sent: {standing.status}{stays}")
+            elif not user:
+                self._done.note(
+                    standing, "not sent: no user of the LMS is joined to them; see `spingrade lti`", True
+                )
+            elif self._sent.get(user) != [standing.score, standing.max_score] or (
+                before is not None and there.get("resultScore") is None
+            ):
+                due.append((standing, user, self._extra(standing, there)))
+            elif before is None or _agrees(standing, there):
+                self._done.note(standing, "unchanged")
+            else:
+                self._done.note(
+                    standing, "unchanged here, but changed in the LMS since, and left as it is there"
+                )
+        due.sort(key=lambda each: self._sent.get(each[1], []) is None)  # locked grades must block no others
+        self._confirm(due, self._send(due, progress))
+
+    def _results(self) -> dict[str, dict[str, Any]] | None:
+        """None if the LMS does not let us read them."""
+        try:
+            return self._services.results(self._address)
+        except Unanswered as failure:
+            if not 400 <= failure.status < 429:
+                raise Refusal(f"{self._name}: {failure}. Push again later.") from None
+            return None
+
+    def _extra(self, standing: Standing, there: dict[str, Any]) -> dict[str, Any]:
+        if self._services.place.product == "canvas":  # or it takes the push for a new, and late, submission
+            return {
+                "https://canvas.instructure.com/lti/submission": {
+                    "new_submission": False,
+                    "submission_type": "none",
+                }
+            }
+        return {"comment": there["comment"]} if there.get("comment") else {}  # or Moodle erases it
+
+    def _send(
+        self, due: Sequence[tuple[Standing, str, dict[str, Any]]], progress: Progress
+    ) -> dict[str, str]:
+        """Returns the failures, by user."""
+        failures, in_a_row = {}, 0
+        for number, (standing, user, extra) in enumerate(due, 1):
+            assert standing.score is not None
+            try:
+                if in_a_row >= _GIVE_UP:
+                    raise Unanswered(_NOT_TRIED)
+                self._services.send(self._address, user, standing.score, standing.max_score or 0, extra)
+                in_a_row = 0
+            except Unanswered as failure:
+                failures[user] = str(failure)
+                in_a_row += failure.status in (0, 401, 403, 429) or failure.status >= 500
+            progress(self._name, number, len(due))
+        return failures
+
+    def _confirm(self, due: Sequence[tuple[Standing, str, dict[str, Any]]], failures: dict[str, str]) -> None:
+        """Moodle answers 200 for a grade that a teacher has overridden, and keeps the teacher's."""
+        try:
+            after = self._results() if due else None
+        except Refusal:
+            after, failures = (
+                None,
+                {user: "sent, but the LMS did not confirm it" for _, user, _ in due} | failures,
+            )
+        arrived: dict[str, list[float | None] | None] = {}
+        for standing, user, _ in due:
+            if after is not None and user not in failures and not _agrees(standing, after.get(user, {})):
+                failures[user] = (
+                    "the LMS shows another grade; it may be overridden there, or capped at the maximum"
+                )
+            if failures.get(user) != _NOT_TRIED:
+                arrived[user] = None if user in failures else [standing.score, standing.max_score]
+            self._done.note(
+                standing, f"failed: {failures[user]}" if user in failures else "sent", user in failures
+            )
+        if due:
+            with transaction(self._db):
+                events.append(self._db, "pushed", self._name, column=self._address, body=arrived)
+
+
+def _agrees(standing: Standing, result: dict[str, Any]) -> bool:
+    score, most = result.get("resultScore"), result.get("resultMaximum") or 1
+    if not (isinstance(score, int | float) and isinstance(most, int | float)):
+        return False
+    return abs(score - most * (standing.score or 0) / (standing.max_score or 1)) <= 0.006
