@@ -3,6 +3,11 @@
   const round = roundToPrecision;
   roundToPrecision = (value, digits) => (value === null ? "–" : round(value, digits));
 
+  // A refusal has said why in the log, and is no crash.
+  const showLog = createLogModal;
+  createLogModal = (id, title, message, log, error) =>
+    showLog(id, title, message, log, /(ExchangeError|NbGraderException): /.test(error) && log ? undefined : error);
+
   const explain = (title, text) => () => createModal("refused-modal", title, $("<p/>").text(text));
   if (window.createAssignmentModal) {
     createAssignmentModal = explain("Add an assignment", "In the course folder, run: spingrade new NAME");

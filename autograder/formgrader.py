@@ -21,6 +21,7 @@ from .course.deadlines import due_date
 from .course.folder import CONFIG, Course
 from .grading.current import load_standings
 from .grading.review import as_markdown, is_rendered
+from .language import pick
 from .notebook import markup
 from .outputs.terminal import number
 from .record.standing import Standing
@@ -181,5 +182,6 @@ def _banner(standing: Standing) -> str:
         lines.append(
             f"The final score was set by hand, and marks here do not move it: {standing.override.reason}"
         )
+    lines += [f"{pick(x.item.title, 'en')}: {x.reason}" for x in standing.lines if x.reason]
     notes = "".join(f"<li>{html.escape(line)}</li>" for line in lines + standing.remarks("en"))
     return f"<p><b>When this page was opened: {standing.status}{score}</b></p><ul>{notes}</ul>"

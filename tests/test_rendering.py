@@ -6,8 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from notebooks import changed, code, notebook
-from written import PLOT, add_questions, answered, picture
+from written import ASK_PLOT, PLOT, WHY, add_questions, answered, picture
 
+from autograder.course.folder import Course
+from autograder.grading.answers import Answers
 from autograder.notebook import markup
 from autograder.notebook.cells import cell_json, read_cells
 from autograder.notebook.rendering import Renderer
@@ -36,6 +38,15 @@ def shown(data):
         (cell_json("markdown", "<script>1</script>"), "Left out: &lt;script&gt;"),
         (shown({"image/svg+xml": ["<svg>", "</svg>"]}), '<img alt="" src="data:image/svg+xml;base64,'),
         (cell_json("markdown", "So <s1 s2> is <b>0</b>"), "So &lt;s1 s2&gt; is <b>0</b>"),
+        (
+            cell_json("markdown", "The mean <s> is a<b and c>d"),
+            "<p>The mean &lt;s&gt; is a&lt;b and c&gt;d</p>",
+        ),
+        (cell_json("markdown", "| a | b |\n|-|-|\n| $P(A|B)$ | 0.3 |"), "<td>0.3</td>"),
+        (cell_json("markdown", r"$\cancel{x}$"), r"<code>\cancel{x}</code>"),
+        (cell_json("markdown", r"$a \not= b$"), "≠"),
+        (cell_json("markdown", r"\\(\binom52\\)"), "<mn>5</mn></mrow><mrow><mn>2</mn>"),
+        (cell_json("markdown", "2*3*4"), "<pre>2*3*4</pre>"),
         (shown({"image/jpeg": "AAAA\n"}), "data:image/jpeg;base64,AAAA"),
         (shown({"text/html": "<table><tr><td>1</td></tr></table>"}), "<td>1</td>"),
         (shown({"application/vnd.plotly.v1+json": {}}), "cannot be shown here: application/vnd.plotly"),
@@ -45,7 +56,7 @@ def shown(data):
         ),
         (code("x") | {"outputs": [{"output_type": "stream", "text": "a" * 10**6 + "end"}]}, "980003 more"),
     ],
-    ids=range(16),
+    ids=range(22),
 )
 def test_it_is_shown_or_said_to_be_left_out(cell, expected):
     assert expected in rendered(cell, {"b.JPG": bytes(3)})
@@ -111,3 +122,28 @@ def test_each_question_shows_its_own_answer_even_after_a_grader_error(desk):
     sources = {cell.grade_id: cell.source for cell in cells}
     assert (sources["cell-77aa01"], sources["cell-99"]) == (PLOT, "fig, ax = 'second', 2")
     assert "<mfrac>" in sources["cell-3f9a1c0b"] and "data:image/png" in sources["cell-3f9a1c0b"]
+
+
+def test_an_answer_outside_its_cell_waits_for_a_person(desk):
+    add_questions(desk)
+    for student in ("blank", "photo"):
+        desk.submit(student, answered(why="YOUR ANSWER HERE"))
+    desk.write("submitted/photo/problem03/working.PDF", b"%PDF")
+    desk.submit(
+        "top", changed(answered(why="YOUR ANSWER HERE"), lambda cells: [cell_json("markdown", WHY), *cells])
+    )
+    desk.run("grade")
+    scores = {student: row["checks"][-2]["score"] for student, row in desk.scores().items()}
+    assert scores == {"blank": 0, "photo": None, "top": None}
+
+
+def test_a_copy_of_an_answer_cell_hides_neither_answer(desk):
+    add_questions(desk)
+    answers = Answers(Course.open(desk.root).assignment("problem03"))
+    cells = read_cells(
+        "a.ipynb", changed(answered(), lambda own: [*own[:-1], own[-3] | {"source": "A plot"}])
+    )
+    assert cells[-2].source == ASK_PLOT
+    why, plot = answers.slots["cell-3f9a1c0b"], answers.slots["cell-77aa01"]
+    assert [answers.home(slot, cells).source for slot in (why, plot)] == [WHY, "A plot"]
+    assert [cell.source for cell in answers.to(why, cells)] == [WHY, "A plot"]

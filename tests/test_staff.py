@@ -107,8 +107,7 @@ def test_from_the_lms_zip_to_its_sheet_without_a_terminal(template, tmp_path, pa
         page.get_by_role("button", name="Add").click()
         settled(page)
         page.get_by_label("Comment for this student").fill("See **equation 3**.")
-        page.keyboard.press("Escape")
-        page.keyboard.press("1")
+        page.locator("button.item").last.click(delay=400)  # the comment is saved while the button is down
         expect(page.locator("#score-now")).to_have_text("3 / 4")
         shot("marking")
         page.keyboard.press("h")
@@ -218,13 +217,23 @@ def test_a_regrade_is_asked_for_and_answered(site):
 def test_unowned_work_is_assigned_and_files_put_by_hand_are_seen(site):
     site.student("flo")
     ta = TA(site, "One")
-    site.desk.run("collect", "problem03", site.desk.write("../odd.zip", zipped({"who.ipynb": answered()})))
+    site.desk.run(
+        "collect", "problem03", site.desk.write("../odd.zip", zipped({"who.ipynb": answered(why="Mine")}))
+    )
     path = re.search(r"unassigned/\w+", ta.page("/staff/problem03").text)[0]
-    for typed, outcome in (("nobody", "There is no student"), ("flo", "Graded 1 new")):
-        ta.send(path, students=typed)
-        while (chore := ta.page("/staff/problem03/progress").json())["step"]:
+    handed_in(site, "slip", WRONG)
+    for typed, refusal in (("nobody", "There is no student"), ("slip", "has handed in already")):
+        assert refusal in ta.send(path, 409, students=typed)["error"]
+
+    def give(path, **fields):
+        ta.send(path, **fields)
+        while ta.page("/staff/problem03/progress").json()["step"]:
             time.sleep(0.05)
-        assert outcome in str(chore)
+
+    give(path, students="slip", replace="on")
+    give(re.search(r'student/move[^"]+', ta.about("slip")[0])[0], students="flo")
+    scores = site.desk.scores()
+    assert [sum(check["score"] or 0 for check in scores[who]["checks"]) for who in ("flo", "slip")] == [10, 7]
     assert "to grade" not in ta.page("/staff/").text
     site.desk.submit("flo", answered(WRONG))
     assert "1 to grade" in ta.page("/staff/").text

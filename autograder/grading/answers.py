@@ -1,7 +1,7 @@
 """Which cells of a notebook are the student's own, and which of those answer which question."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise, takewhile
 
 from ..course.assignment import Assignment
@@ -12,6 +12,9 @@ from ..notebook.cells import Cell, is_answer, is_manual, is_test, is_untouched, 
 from ..notebook.statements import names_in
 
 _STRING = re.compile(r"""(["']).{0,200}?\1""")
+_DOCUMENT = re.compile(
+    r"\.(pdf|png|jpe?g|gif|webp|hei[cf]|svg|bmp|tiff?|docx?|odt|rtf|hwpx?|pages|tex|md|txt)$", re.I
+)
 _PLACEHOLDERS = {"YOUR ANSWER HERE", "# YOUR CODE HERE", "raise NotImplementedError()", ""}
 
 
@@ -32,6 +35,7 @@ class Answers:
         self.given |= {
             without_scheme(cell.source) for cell in every if is_manual(cell) and not is_answer(cell)
         }
+        self._unspaced = {"".join(source.split()) for source in self.given}
         self.tests = {cell.grade_id: cell for cell in assignment.test_cells}
         self._body = self.given - {cell.source for cell in assignment.frame} - {""}
         self._above: dict[str, set[str]] = {}  # by slot, the lesson's cell before it, in each language
@@ -62,8 +66,8 @@ class Answers:
         """Whether it is the header's cell, with a name filled in."""
         return any(_STRING.sub("", cell.source) == _STRING.sub("", source) for source in self._frame)
 
-    def mark(self, item: Item, cells: Sequence[Cell]) -> Mark:
-        """Of a manual item: zero only if no answer can be hiding below its question, or a person decides."""
+    def mark(self, item: Item, cells: Sequence[Cell], beside: Iterable[str]) -> Mark:
+        """Of a manual item: zero only if no answer can be hiding in the notebook or the files `beside`."""
         slot = self.slots[item.grade_id]
         start = min((n for n, cell in enumerate(cells) if cell.grade_id == item.grade_id), default=0)
         above = [n for n, cell in enumerate(cells[:start]) if cell.grade_id in self.slots]
@@ -74,13 +78,27 @@ class Answers:
                 in_task = position > start and not is_answer(self.slots[cell.grade_id])
             elif position >= max(above, default=first) and not in_task and self.is_own(cell):
                 blank &= self.is_blank(cell)
+        blank = blank and not self.strays(cells) and not any(map(_DOCUMENT.search, beside))
         if blank and is_answer(slot) and any(cell.grade_id == item.grade_id for cell in cells):
             return Mark(item.id, 0.0, Message("no_response"))
         return Mark(item.id, None, Message("awaiting"))
 
+    def strays(self, cells: Sequence[Cell]) -> list[Cell]:
+        """Prose of the student's own that is in no slot, and is not the reply to a task."""
+        tasks = {name for name, slot in self.slots.items() if not is_answer(slot)}
+        written = [cell for cell in cells if cell.source.strip()]
+        replies = {cell.number for before, cell in pairwise(written) if before.grade_id in tasks}
+        prose = (cell for cell in written if cell.kind != "code" and cell.number not in replies)
+        added = (cell for cell in prose if self._is_added(cell) and not self.is_blank(cell))
+        return [cell for cell in added if "".join(cell.source.split()) not in self._unspaced]
+
     def home(self, slot: Cell, cells: Sequence[Cell]) -> Cell | None:
         """The student's cell that fills a slot."""
         labelled = [c for c in cells if c.grade_id == slot.grade_id and not is_test(c)]
+        if is_manual(slot) and len(labelled) > 1:  # a copy of it may answer another question
+            labelled = [
+                c for c in labelled if c in self._below_its_question(slot, cells) and not self.is_blank(c)
+            ] or labelled
         if labelled and (is_manual(slot) or self.tests) and not self.is_blank(labelled[-1]):
             return labelled[-1]
         if is_manual(slot):  # any cell may bind `x` or `fig`, so names say little
@@ -94,7 +112,7 @@ class Answers:
         """All that may answer a manual question: its cell, and those that the student put next to it."""
         if not (home := self.home(slot, cells)):
             return []
-        found = [home] if self.is_own(home) else []
+        found = [c for c in cells if (c is home or c.grade_id == slot.grade_id) and self.is_own(c)]
         for side in (cells[home.number :], cells[: home.number - 1][::-1]):
             near = [*takewhile(lambda c: c.grade_id == slot.grade_id or self._is_added(c), side)]
             beyond = side[len(near) : len(near) + 1]
@@ -102,13 +120,17 @@ class Answers:
                 side and side[0].number < home.number and beyond and beyond[0].grade_id in self.slots
             )
             found += [] if follows_another else [cell for cell in near if self.is_own(cell)]
-        return sorted(found, key=lambda cell: cell.number)
+        return sorted({cell.number: cell for cell in found}.values(), key=lambda cell: cell.number)
 
     def _is_added(self, cell: Cell) -> bool:
         return cell.grade_id not in self.slots and (self.is_own(cell) or not cell.source.strip())
 
     def _below_its_question(self, slot: Cell, cells: Sequence[Cell]) -> list[Cell]:
         """Where the ids are lost: the cell after its question, or one that defines what only it does."""
+        if not is_answer(slot) and (
+            task := [c for c in cells if c.source.strip() == without_scheme(slot.source).strip()]
+        ):
+            return task[:1]
         above = self._above.get(slot.grade_id, set()) - {""}
         starts = [cell.number for cell in cells if cell.source in above]
         if len(starts) == 1:

@@ -67,7 +67,10 @@ class PartGrader:
         begun = self.assignment.test_cells and self.answers.has_any(chosen.cells)
         if marks and all(mark.unwritten and not mark.hold for mark in marks) and not begun:
             notes.append(Message("untouched", {"file": printable(chosen.path)}))
-        return marks + [self.answers.mark(item, chosen.cells) for item in self.rubric if item.manual], notes
+        beside = files.keys() - released.keys()
+        return marks + [
+            self.answers.mark(item, chosen.cells, beside) for item in self.rubric if item.manual
+        ], notes
 
     def unsaved_outputs(self, chosen: Chosen, files: Files) -> dict[int, list[Any]]:
         """Of the code that a person is to mark, where the notebook was saved without any."""

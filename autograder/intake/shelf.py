@@ -153,6 +153,11 @@ def find_attempt(course: Course, assignment: str, student: str, digest: str) -> 
     )
 
 
+def attempt_folder(course: Course, assignment: str, student: str, digest: str) -> Path | None:
+    folders = [course.submitted(student, assignment), *_archive(course, assignment, student).glob("*")]
+    return next((folder for folder in folders if Submission.read(folder).digest == digest), None)
+
+
 def withdraw(course: Course, assignment: str, students: Sequence[str], reason: str) -> dict[str, bool]:
     """Take back these students' attempts. Tells, for each, whether an earlier one counts again."""
     [name] = course.names([assignment])

@@ -26,8 +26,19 @@ _MATH_TAGS = """math menclose merror mfrac mi mmultiscripts mn mo mover mpadded 
 _MATH_ATTRIBUTES = """accent columnalign display displaystyle fence form largeop linethickness lspace
     mathvariant maxsize minsize movablelimits notation rspace scriptlevel separator stretchy width"""
 _KNOWN_TAGS = {*f"{_TAGS} {_MATH_TAGS} big figcaption figure font html body section style".split()}
+_LONE_TAGS = {"br", "hr", "img", "center", "div", "font", "li", "span"}
 _ACTIVE = re.compile(
     r"<(script|iframe|object|embed|video|audio|canvas|svg|form|input|button)\b", re.IGNORECASE
+)
+# Where the converter, or MathML as browsers have it, would change the meaning.
+_REWRITTEN = {
+    r"\\\\\[-?[\d.]+\w\w\]": r"\\\\",
+    r"\\tag\*?\{([^{}]*)\}": r"\\qquad(\1)",
+    r"\\not\s*=": r"\\neq ",
+    r"(\\[dt]?(?:binom|frac))\s*(\d)\s*(\w)": r"\1{\2}{\3}",
+}
+_MISREAD = re.compile(
+    r"\\(def|(re)?newcommand|newenvironment|not|[bx]?cancel|cancelto|sout)(?![a-zA-Z])|(?<!\\)\$"
 )
 _NOTES = {
     "active": "Left out: {0}, which could run or load something."
@@ -66,12 +77,27 @@ def in_base64(data: bytes) -> str:
 
 
 def markdown(text: str, language: str, pictures: Pictures = lambda name: None) -> str:
-    return _safe(text, language, pictures, lambda text: str(_parser(True).render(text)))
+    return _safe(text, language, pictures, lambda text: _converted(text, True))
 
 
 def remark(text: str, language: str) -> str:
     """Typed into a form or a command, where "<" is only a character."""
-    return _safe(text, language, lambda name: None, lambda text: str(_parser(False).render(text)))
+    return _safe(text, language, lambda name: None, lambda text: _converted(text, False))
+
+
+def _converted(text: str, with_html: bool) -> str:
+    """Jupyter sets maths aside before it reads Markdown, so a bar in a formula ends no table cell."""
+
+    def without_bars(formula: re.Match[str]) -> str:
+        return formula[0].replace("\\|", "\\Vert ").replace("|", "\\vert{}")
+
+    text = re.sub(r"\\\\\((.{1,500}?)\\\\\)", r"$\1$", text)
+    text = re.sub(
+        r"(?m)^\|.*", lambda row: re.sub(r"\$(?:[^$\s][^$]*)?[^$\s|]\|?\$", without_bars, row[0]), text
+    )
+    text = re.sub(r"\]\(attachment:[^)\"\n]{1,200}\)", lambda link: link[0].replace(" ", "%20"), text)
+    closed = {name.lower() for name in re.findall(r"</(\w+)", text)}
+    return str(_parser(with_html).render(text, {"tags": (closed & _KNOWN_TAGS) | _LONE_TAGS}))
 
 
 def cleaned(text: str, language: str) -> str:
@@ -136,10 +162,10 @@ def _parser(with_html: bool) -> Any:
     from mdit_py_plugins.dollarmath import dollarmath_plugin
     from mdit_py_plugins.texmath import texmath_plugin
 
-    def tag_or_text(renderer: Any, tokens: Any, place: int, *unused: object) -> str:
-        """A physicist's <s1 s2> is no tag."""
+    def tag_or_text(renderer: Any, tokens: Any, place: int, options: object, page: Any) -> str:
+        """A physicist's <s> is no tag, since nothing closes it."""
         name = re.match(r"\s*</?([\w-]+)", content := tokens[place].content)
-        is_tag = not name or name[1].lower() in _KNOWN_TAGS or _ACTIVE.match(content.replace("</", "<", 1))
+        is_tag = not name or name[1].lower() in page["tags"] or _ACTIVE.match(content.replace("</", "<", 1))
         return str(content if is_tag else html.escape(content))
 
     def numbered(renderer: Any, tokens: Any, place: int, *unused: object) -> str:
@@ -163,10 +189,12 @@ def formula(tex: str, block: bool) -> str:
 
     plain = re.sub(r"\\(begin|end)\{equation\*?\}|\\nonumber|\\label\{.*?\}", "", tex)
     plain = re.sub(r"(\\(?:begin|end)\{)(?:aligned|align|eqnarray|gather|split)\*?\}", r"\1align*}", plain)
+    for pattern, replacement in _REWRITTEN.items():
+        plain = re.sub(pattern, replacement, plain)
     try:
         braces = re.sub(r"\\.|[^{}]", "", tex)
         is_whole = len(tex) <= _MAX_FORMULA and braces.count("{") == braces.count("}")
-        if is_whole and not re.search(r"\\(def|(re)?newcommand|newenvironment)\b", tex):
+        if is_whole and not _MISREAD.search(plain):
             return str(convert(plain, display="block" if block else "inline"))
     except Exception:
         pass

@@ -8,6 +8,7 @@ from collections.abc import Collection, Sequence
 from itertools import groupby
 from typing import Any
 
+from ..language import pick
 from ..storage import Files
 from . import markup
 from .cells import Cell, as_dict, as_text
@@ -28,12 +29,20 @@ class Renderer:
         """`failing` are the numbers of the lines to mark."""
         if cell.kind == "markdown":
             text = markup.markdown(cell.source, self._language, lambda name: self._picture(cell, name))
-            return f'<div class="prose">{text}</div>'
+            return f'<div class="prose">{text}</div>{self._as_typed(cell.source)}'
         code = cell.source[: markup.MAX_TEXT]
         lines = _coloured(code) if self._colours and cell.kind == "code" else html.escape(code).split("\n")
         tags = ("mark" if number in failing else "span" for number in range(1, len(lines) + 1))
         numbered = "".join(f"<{tag}>{line}</{tag}>" for tag, line in zip(tags, lines, strict=True))
         return f'<pre class="code">{numbered}</pre>{self._rest(len(cell.source) - len(code))}'
+
+    def _as_typed(self, source: str) -> str:
+        """Markdown may have taken 2*3*4 for emphasis."""
+        if not re.search(r"[$\\<*_|]", source):
+            return ""
+        typed = re.sub(r";base64,[\w+/=]+", ";base64,…", source)[: markup.MAX_TEXT]
+        label = pick("As typed [ko] 입력한 그대로 보기", self._language)
+        return f'<details class="typed"><summary>{label}</summary><pre>{html.escape(typed)}</pre></details>'
 
     def outputs(self, cell: Cell, from_sandbox: Sequence[Any] = ()) -> str:
         """Those that were saved, or failing that those that it gave in the sandbox."""

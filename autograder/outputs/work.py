@@ -71,7 +71,9 @@ class Reader:
             answering = {cell.number: item.id for item, slot in slots for cell in answers.to(slot, cells)}
             if question:
                 own_slot = answers.slots.get(question.grade_id) if question.notebook == name else None
-                cells = answers.to(own_slot, cells) if own_slot else []
+                found = answers.to(own_slot, cells) if own_slot else []
+                elsewhere = answers.strays(cells) if own_slot and all(map(answers.is_blank, found)) else []
+                cells = found + elsewhere
             for cell in cells:
                 own = answers.is_own(cell)
                 if own or (whole and cell.source.strip()):
@@ -92,15 +94,18 @@ class Reader:
         cells = {cell.number: cell for slot in slots for cell in [*question_of(master, slot), slot]}
         return Markup("".join(map(render.source, cells.values())))
 
+    def other_files(self, submission: Submission | None) -> list[str]:
+        released = set(self._assignment.data_files.values())
+        files = submission.files if submission else {}
+        return [path for path, data in files.items() if data not in released and not path.endswith(".ipynb")]
+
     def pictures(self, submission: Submission | None) -> list[tuple[str, Markup]]:
         """Those handed in beside the notebook, such as a photo of a derivation."""
-        released = set(self._assignment.data_files.values())
-        own = [
-            (path, data)
-            for path, data in (submission.files if submission else {}).items()
-            if data not in released
-        ]
-        found = ((path, picture_file(path, data)) for path, data in own[:50])
+        found = (
+            (path, picture_file(path, submission.files[path]))
+            for path in self.other_files(submission)[:50]
+            if submission
+        )
         return [(path, Markup(markup.picture(*each, self._language))) for path, each in found if each][:10]
 
     def _notebooks(

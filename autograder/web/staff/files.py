@@ -12,14 +12,14 @@ from flask.typing import ResponseReturnValue
 from ...course.submission import Submission
 from ...errors import Refusal
 from ...grading.current import load_standings
+from ...intake.shelf import attempt_folder
 from ...live.attention import unassigned
 from ...live.chores import Chore
 from ...live.portal import as_one_file
 from ...notebook.markup import in_base64
 from ...outputs import feedback, scores, terminal
 from ...outputs.fill import fill_sheet
-from ...record.students import is_folder_name
-from ..context import download
+from ..context import download, portal
 from .base import Done, course, number, office, staff
 
 
@@ -65,11 +65,26 @@ def unowned_files(name: str, key: str) -> ResponseReturnValue:
 
 @staff.post("/<name>/unassigned/<key>")
 def assign(name: str, key: str) -> Done:
-    students = [each.strip() for each in request.form.get("students", "").split(",")]
-    if not all(map(is_folder_name, students)):
-        raise Refusal("Give the student's id, or several with commas between them.")
-    office().chores.start(name, work=_unassigned(name, key), students=students)
+    office().chores.start(name, work=_unassigned(name, key), students=_owners(name))
     return {}
+
+
+@staff.post("/<name>/student/move")
+def move(name: str) -> Done:
+    directory = portal().watch.roll.directory
+    folder = attempt_folder(course(), name, directory.known(request.args["student"]), request.args["attempt"])
+    office().chores.start(name, work=folder or abort(404), students=_owners(name, folder))
+    return {"message": "It is being moved and graded. The assignment's page shows the outcome."}
+
+
+def _owners(name: str, source: Path | None = None) -> list[str]:
+    """A slip in an id must not displace somebody's work."""
+    known = portal().watch.roll.directory.known
+    students = [known(each.strip()) for each in request.form.get("students", "").split(",")]
+    for student in students if "replace" not in request.form else ():
+        if (folder := course().submitted(student, name)).exists() and folder != source:
+            raise Refusal(f"{student} has handed in already. If this is to count instead, tick the box.")
+    return students
 
 
 def _with_file(path: Path, lines: list[str]) -> dict[str, object]:

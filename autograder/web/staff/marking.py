@@ -66,6 +66,7 @@ def question(name: str) -> str:
         uses=Counter(c.id for each in answers if each.line.decision for c in each.line.decision.applied),
         cells=reader(name).cells(standing, work, question=item),
         pictures=reader(name).pictures(work),
+        others=reader(name).other_files(work),
         model=reader(name).model(item),
         also=claims.others(member(), item.id).get(answer.key),
         anonymous=session.get("anonymous", False),

@@ -1,5 +1,6 @@
 """One student's attempts and work, and what the staff decide about them."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from flask import abort, render_template, request
@@ -83,7 +84,12 @@ def decide(name: str, decision: str) -> Done:
             case "time":
                 decisions.settle_lateness(course(), name, [student], _moment("at"), False, reason)
             case "withdraw":
-                withdraw(course(), name, [student], reason)
+                if withdraw(course(), name, [student], reason)[student]:
+                    with suppress(Refusal):  # a job is running, and the page offers to grade after it
+                        office().chores.start(name)
+                    return {
+                        "message": "The attempt before it counts, and is being graded. Reload in a moment."
+                    }
     return {"message": "Saved."}
 
 

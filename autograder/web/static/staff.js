@@ -9,6 +9,15 @@ let waiting = 0;
 let failures = 0;
 let fading;
 
+// A button that is replaced between press and release is never clicked.
+let released;
+addEventListener("pointerdown", () => {
+  released = new Promise((resolve) => {
+    addEventListener("pointerup", () => setTimeout(resolve, 50), { once: true });
+    setTimeout(resolve, 3000);
+  });
+});
+
 function tell(text, alarm) {
   Object.assign(one("#toast"), { textContent: text, className: alarm ? "alarm" : "" });
   clearTimeout(fading);
@@ -40,6 +49,7 @@ async function ask(address, options) {
 async function show(address, saved = new Map()) {
   const response = await ask(address);
   const fresh = one("main", new DOMParser().parseFromString(await response.text(), "text/html"));
+  await released;
   const same = response.url === location.href || address === location.href;
   const twin = (old) => one(`#${CSS.escape(old.id)}`, fresh);
   const focused = document.activeElement;
