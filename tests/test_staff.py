@@ -109,6 +109,7 @@ def test_from_the_lms_zip_to_its_sheet_without_a_terminal(template, tmp_path, pa
         page.get_by_label("Comment for this student").fill("See **equation 3**.")
         page.locator("button.item").last.click(delay=400)  # the comment is saved while the button is down
         expect(page.locator("#score-now")).to_have_text("3 / 4")
+        page.get_by_text("Add an item").click()
         shot("marking")
         page.keyboard.press("h")
         for _ in range(26):
