@@ -152,8 +152,8 @@ def test_the_roster_and_the_scores(lms, monkeypatch):
     out = html.unescape(desk.run("scores", "--push", status=1).out)
     for line in (
         "sent (3): busy, right, zero",
-        "(HTTP 500) (1): locked",
-        "maximum (1): teachers",
+        "be locked (1): locked",
+        "scale (1): teachers",
         "earlier grade (1): pdf",
     ):
         assert line in out
@@ -165,3 +165,10 @@ def test_the_roster_and_the_scores(lms, monkeypatch):
     desk.run("override", "problem03", "busy", "8", "--reason=Appeal")
     assert "unchanged (2): right, zero" in desk.run("scores", "--push").out
     assert (sorted(lms.posts), lms.grades["busy"]["resultScore"]) == (["busy", "locked", "teachers"], 80)
+
+    lms.enrol("late", "Real Right")
+    lms.launch("late")
+    desk.run("lti", "--join", "late", "right")
+    assert "clear it in the LMS (1): user right" in desk.run("scores", "--push", status=1).out
+    lms.columns[0]["resourceId"] = "problem04"
+    assert "linked to problem03 and problem04" in desk.run("scores", "--push", status=1).out

@@ -52,7 +52,12 @@ class Joiner:
         keys = [key for key in (member.number, member.email) if key and key.casefold() not in shared]
         fits = self._directory.find(("id", key) for key in keys)
         student = min(fits) if fits else next(iter(keys), "")
-        if why := self._doubt(member, student, fits):
+        copied = not fits and member.number and member.number.casefold() in shared
+        if (
+            why := "another user of the LMS has the same number"
+            if copied
+            else self._doubt(member, student, fits)
+        ):
             if self.connection.held.get(member.user) != (member, why):
                 self.connection.add(self._db, "held", member=vars(member), why=why)
                 self.connection.held[member.user] = member, why
@@ -112,6 +117,9 @@ def pull_roster(course: Course, adding: bool = True) -> Pulled:
             joiner = Joiner(course, db, adding)
             wanted = [member for member in members.values() if adding or joiner.fits(member)]
             joined = sum(bool(joiner.join(member, shared)) for member in wanted)
+            for gone in joiner.connection.held.keys() - members.keys():
+                joiner.connection.add(db, "joined", user=gone, who="")
+                del joiner.connection.held[gone]
     held = [
         f"Held: {label(member)} (user {user}): {why}."
         for user, (member, why) in joiner.connection.held.items()
@@ -136,6 +144,10 @@ def join_by_hand(course: Course, user: str, typed: str) -> str:
         for other, theirs in known.students.items():
             if (theirs == student) != (other == user):
                 known.add(db, "joined", user=other, who="")
+                if other != user:
+                    known.add(
+                        db, "held", member=vars(Member(other)), why=f"they had been taken for {student}"
+                    )
         joiner.settle(member, student, () if typed else free)
     return student
 

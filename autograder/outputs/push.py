@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from ..course.folder import Course
@@ -18,6 +19,8 @@ from ..record.standing import Standing
 
 _GIVE_UP = 5  # failures in a row, of a kind that is not one student's own
 _NOT_TRIED = "not tried, since the LMS had stopped answering"
+_NO_COLUMN = "not sent: the LMS has no column for it; add it there as an activity"
+_CAUSES = {400: "; they may have left the course", 500: "; the grade may be locked"}
 Progress = Callable[[str, int, int], None]
 
 
@@ -28,8 +31,8 @@ class Pushed:
     )  # students, by outcome
     failed: bool = False
 
-    def note(self, standing: Standing, outcome: str, failed: bool = False) -> None:
-        self.outcomes[f"{standing.assignment}: {outcome}"].append(standing.person.id)
+    def note(self, about: str, who: str, outcome: str, failed: bool = False) -> None:
+        self.outcomes[f"{about}: {outcome}"].append(who)
         self.failed |= failed
 
     @property
@@ -48,38 +51,55 @@ def push(course: Course, names: Sequence[str], progress: Progress = lambda name,
         if services.place.roster_url and {s.person.id for s in scored} - {*known.students.values()}:
             pull_roster(course, adding=False)  # for those who have never come in from the LMS
             known = connection(db, course.settings)
-        columns = _columns(services, known)
+        columns = _columns(course, services, known)
         for name in dict.fromkeys(standing.assignment for standing in scored):
             standings = load_standings(course, [name])
             for column in columns[name]:
-                _Column(db, services, known, name, column, done).fill(standings, progress)
-            for standing in scored if not columns[name] else ():
-                if standing.assignment == name:
-                    done.note(
-                        standing,
-                        "not sent: the LMS has no column for it; add it there as an activity",
-                        bool(names),
-                    )
+                about = f"{name}, in {column.label}" if len(columns[name]) > 1 else name
+                if column.doubt:
+                    done.note(name, column.label, f"not sent: {column.doubt}", True)
+                else:
+                    note = partial(done.note, about)
+                    _Sender(db, services, known, name, column.address, note).fill(standings, progress)
+            for standing in (s for s in scored if s.assignment == name and not columns[name]):
+                done.note(name, standing.person.id, _NO_COLUMN, bool(names))
     return done
 
 
-def _columns(services: Services, known: Connection) -> defaultdict[str, list[str]]:
-    """By assignment. What a link's launches name outweighs what its column was made for."""
-    named = known.columns
-    if services.place.columns_url:
-        listed = {str(each.get("id")): str(each.get("resourceId")) for each in services.columns()}
-        named = {address: known.columns.get(address, made_for) for address, made_for in listed.items()}
-    found = defaultdict(list)
-    for address, name in named.items():
-        found[name].append(address)
+@dataclass(frozen=True)
+class _Column:
+    address: str
+    label: str
+    doubt: str = ""
+
+
+def _columns(course: Course, services: Services, known: Connection) -> defaultdict[str, list[_Column]]:
+    """By assignment: the one that it was made for, or that its link's launches name."""
+    listed = services.columns() if services.place.columns_url else [{"id": each} for each in known.columns]
+    found, assignments = defaultdict(list), {*course.names()}
+    for number, each in enumerate(listed, 1):
+        address = str(each.get("id"))
+        names = {str(each.get("resourceId")), known.columns.get(address, "")} & assignments
+        doubt = (
+            f"this column is linked to {' and '.join(sorted(names))}; select its content again, and open it"
+        )
+        for name in names:
+            label = f"column {number} {str(each.get('label', ''))!r}"
+            found[name].append(_Column(address, label, doubt if len(names) > 1 else ""))
     return found
 
 
-class _Column:
+class _Sender:
     def __init__(
-        self, db: Database, services: Services, known: Connection, name: str, address: str, done: Pushed
+        self,
+        db: Database,
+        services: Services,
+        known: Connection,
+        name: str,
+        address: str,
+        note: Callable[..., None],
     ) -> None:
-        self._db, self._services, self._name, self._address, self._done = db, services, name, address, done
+        self._db, self._services, self._name, self._address, self._note = db, services, name, address, note
         self._users = {student: user for user, student in known.students.items()}
         self._sent: dict[str, list[float] | None] = {}  # by user: the score and its maximum, unless it failed
         for event in events.select(db, assignment=name, student="", kind="pushed"):
@@ -87,26 +107,29 @@ class _Column:
 
     def fill(self, standings: Sequence[Standing], progress: Progress) -> None:
         before, due = self._results(), []
+        graded = {user for user, result in (before or {}).items() if result.get("resultScore") is not None}
         for standing in standings:
-            user = self._users.get(standing.person.id, "")
-            there = (before or {}).get(user, {})
+            user = self._users.get(student := standing.person.id, "")
+            there, is_blank = (before or {}).get(user, {}), before is not None and user not in graded
             if standing.score is None:
-                stays = "; the LMS keeps an earlier grade" if there.get("resultScore") is not None else ""
-                self._done.note(standing, f"not sent: {standing.status}{stays}")
-            elif not user:
-                self._done.note(
-                    standing, "not sent: no user of the LMS is joined to them; see `spingrade lti`", True
+                stays = "; the LMS keeps an earlier grade" if user in graded else ""
+                self._note(
+                    student, f"not sent: {standing.status}{stays}", bool(stays and self._sent.get(user))
                 )
-            elif self._sent.get(user) != [standing.score, standing.max_score] or (
-                before is not None and there.get("resultScore") is None
-            ):
+            elif not user:
+                self._note(
+                    student, "not sent: no user of the LMS is joined to them; see `spingrade lti`", True
+                )
+            elif is_blank or self._sent.get(user) != [standing.score, standing.max_score]:
                 due.append((standing, user, self._extra(standing, there)))
             elif before is None or _agrees(standing, there):
-                self._done.note(standing, "unchanged")
+                self._note(student, "unchanged")
             else:
-                self._done.note(
-                    standing, "unchanged here, but changed in the LMS since, and left as it is there"
-                )
+                self._note(student, "unchanged here; the LMS now shows another grade, which is left as it is")
+        for user in sorted((graded & self._sent.keys()) - {*self._users.values()}):
+            self._note(
+                f"user {user}", "has a grade that was sent for somebody else; clear it in the LMS", True
+            )
         due.sort(key=lambda each: self._sent.get(each[1], []) is None)  # locked grades must block no others
         self._confirm(due, self._send(due, progress))
 
@@ -142,7 +165,7 @@ class _Column:
                 self._services.send(self._address, user, standing.score, standing.max_score or 0, extra)
                 in_a_row = 0
             except Unanswered as failure:
-                failures[user] = str(failure)
+                failures[user] = f"{failure}{_CAUSES.get(failure.status, '')}"
                 in_a_row += failure.status in (0, 401, 403, 429) or failure.status >= 500
             progress(self._name, number, len(due))
         return failures
@@ -160,12 +183,16 @@ class _Column:
         for standing, user, _ in due:
             if after is not None and user not in failures and not _agrees(standing, after.get(user, {})):
                 failures[user] = (
-                    "the LMS shows another grade; it may be overridden there, or capped at the maximum"
+                    "the LMS shows another grade; look there for an override, an offset or a scale"
                 )
             if failures.get(user) != _NOT_TRIED:
                 arrived[user] = None if user in failures else [standing.score, standing.max_score]
-            self._done.note(
-                standing, f"failed: {failures[user]}" if user in failures else "sent", user in failures
+            above = (standing.score or 0) > (standing.max_score or 0)
+            sent = "sent; the LMS may cap it at the maximum" if above else "sent"
+            self._note(
+                standing.person.id,
+                f"failed: {failures[user]}" if user in failures else sent,
+                user in failures,
             )
         if due:
             with transaction(self._db):
@@ -176,4 +203,5 @@ def _agrees(standing: Standing, result: dict[str, Any]) -> bool:
     score, most = result.get("resultScore"), result.get("resultMaximum") or 1
     if not (isinstance(score, int | float) and isinstance(most, int | float)):
         return False
-    return abs(score - most * (standing.score or 0) / (standing.max_score or 1)) <= 0.006
+    ours = most * (standing.score or 0) / (standing.max_score or 1)
+    return any(abs(score - each) <= 0.006 for each in (ours, min(ours, most)))

@@ -70,7 +70,7 @@ class Services(ServiceConnector):
             status, said = error.response.status_code, " ".join(error.response.text.split())[:150]
             if status == 401:
                 self._tokens.clear()
-            about = "give us access" if "access token" in str(error) else "answer"
+            about = "give us access" if "access token" in str(error) else "do it"
             said = "" if said in ("", "[]") or said.startswith("<") else f": {said}"
             raise Unanswered(f"the LMS would not {about} (HTTP {status}{said})", status) from None
         except (requests.RequestException, KeyError, TypeError) as error:
