@@ -31,6 +31,7 @@ class Platform:
             {},
             set(),
         )
+        self.scores_only = False
         app = Flask(__name__)
         for path, view in {
             "/configuration": self.configuration,
@@ -44,7 +45,7 @@ class Platform:
                 f'<iframe width=1000 height=700 src="{html.escape(self.login_address(user))}">'
             ),
             "/members": self.members,
-            "/lineitems": lambda: self.columns,
+            "/lineitems": lambda: self.require("lineitem") or self.columns,
             "/lineitems/7/lineitem/results": self.results,
             "/lineitems/7/lineitem/scores": self.score,
         }.items():
@@ -80,7 +81,7 @@ class Platform:
         return {"access_token": request.form["scope"], "token_type": "Bearer", "expires_in": 3600}
 
     def require(self, scope):
-        if not request.headers["Authorization"].endswith(scope):
+        if not request.headers["Authorization"].endswith(scope) or (self.scores_only and scope != "score"):
             abort(401)
 
     def login_address(self, user):

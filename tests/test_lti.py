@@ -172,3 +172,7 @@ def test_the_roster_and_the_scores(lms, monkeypatch):
     assert "clear it in the LMS (1): user right" in desk.run("scores", "--push", status=1).out
     lms.columns[0]["resourceId"] = "problem04"
     assert "linked to problem03 and problem04" in desk.run("scores", "--push", status=1).out
+
+    lms.scores_only = True
+    desk.run("override", "problem03", "busy", "9", "--reason=Appeal")
+    assert "sent (1): busy" in desk.run("scores", "--push").out and lms.grades["busy"]["resultScore"] == 90

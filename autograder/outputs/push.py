@@ -1,7 +1,8 @@
 """Sends final scores to the LMS's grade columns, and reads them back."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -49,7 +50,8 @@ def push(course: Course, names: Sequence[str], progress: Progress = lambda name,
         if not scored:
             raise Refusal("Nothing is graded yet, so nothing was sent.")
         if services.place.roster_url and {s.person.id for s in scored} - {*known.students.values()}:
-            pull_roster(course, adding=False)  # for those who have never come in from the LMS
+            with _if_allowed():
+                pull_roster(course, adding=False)  # for those who have never come in from the LMS
             known = connection(db, course.settings)
         columns = _columns(course, services, known)
         for name in dict.fromkeys(standing.assignment for standing in scored):
@@ -66,6 +68,16 @@ def push(course: Course, names: Sequence[str], progress: Progress = lambda name,
     return done
 
 
+@contextmanager
+def _if_allowed() -> Iterator[None]:
+    """An LMS may take scores from us, and let us read nothing."""
+    try:
+        yield
+    except Unanswered as failure:
+        if not 400 <= failure.status < 408:
+            raise Refusal(f"The push stopped, because {failure}. Try again later.") from None
+
+
 @dataclass(frozen=True)
 class _Column:
     address: str
@@ -75,7 +87,9 @@ class _Column:
 
 def _columns(course: Course, services: Services, known: Connection) -> defaultdict[str, list[_Column]]:
     """By assignment: the one that it was made for, or that its link's launches name."""
-    listed = services.columns() if services.place.columns_url else [{"id": each} for each in known.columns]
+    listed = [{"id": each} for each in known.columns]
+    with _if_allowed():
+        listed = services.columns() if services.place.columns_url else listed
     found, assignments = defaultdict(list), {*course.names()}
     for number, each in enumerate(listed, 1):
         address = str(each.get("id"))
@@ -135,12 +149,9 @@ class _Sender:
 
     def _results(self) -> dict[str, dict[str, Any]] | None:
         """None if the LMS does not let us read them."""
-        try:
+        with _if_allowed():
             return self._services.results(self._address)
-        except Unanswered as failure:
-            if not 400 <= failure.status < 429:
-                raise Refusal(f"{self._name}: {failure}. Push again later.") from None
-            return None
+        return None
 
     def _extra(self, standing: Standing, there: dict[str, Any]) -> dict[str, Any]:
         if self._services.place.product == "canvas":  # or it takes the push for a new, and late, submission
