@@ -54,7 +54,8 @@ class ClusterPool(Pool):
             from distributed import Client
         except ImportError:
             raise Refusal("--scheduler needs Dask: install spingrade with its [cluster] extra.") from None
-        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # we report its errors ourselves
+        for name in ("distributed", "distributed.client", "tornado.application"):
+            logging.getLogger(name).setLevel(logging.CRITICAL)  # we report a lost connection ourselves
         try:
             asyncio.run(_knock(address))
             self._client: Any = Client(address, timeout=_WAIT_SECONDS, set_as_default=False)
