@@ -2,6 +2,7 @@
 
 import html
 import re
+import socket
 import time
 from contextlib import closing
 
@@ -176,3 +177,17 @@ def test_the_roster_and_the_scores(lms, monkeypatch):
     lms.scores_only = True
     desk.run("override", "problem03", "busy", "9", "--reason=Appeal")
     assert "sent (1): busy" in desk.run("scores", "--push").out and lms.grades["busy"]["resultScore"] == 90
+
+
+def test_the_setting_by_hand_and_an_lms_that_hangs(lms, monkeypatch):
+    ends = {"auth_url": "auth", "token_url": "token", "jwks_url": "certs"}
+    own = {"issuer": lms.address, "client_id": "client", "deployment_id": "1", "context_id": "9"}
+    own |= {name: f"{lms.address}/{path}" for name, path in ends.items()}
+    lms.desk.configure(f"lti = {own!r}")
+    assert [lms.launch("t", {claim("context"): {"id": each}}).status_code for each in "39"] == [403, 200]
+
+    monkeypatch.setattr(services, "RETRY", services.RETRY.new(backoff_factor=0))
+    monkeypatch.setattr(services, "PATIENCE", 0.1)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        lms.desk.configure(f"lti['token_url'] = 'http://127.0.0.1:{silent.getsockname()[1]}/token'")
+        assert "no usable answer" in lms.desk.run("roster", "--pull", status=1).err
