@@ -26,8 +26,7 @@ class Pulled:
 
 
 def label(member: Member) -> str:
-    name = Person("", member.first_name, member.last_name).name
-    return ", ".join(filter(None, (name, member.number, member.email))) or f"user {member.user}"
+    return ", ".join(filter(None, (member.name, member.number, member.email))) or f"user {member.user}"
 
 
 class Joiner:
@@ -69,7 +68,6 @@ class Joiner:
         person, keys = self._directory.person(student), self._directory.keys_of(student)
         numbers = [key for key in keys if key.isdigit()]
         addresses = [key for key in (*keys, person.email.casefold()) if "@" in key]
-        name = Person("", member.first_name, member.last_name).name
         doubts = {
             "the LMS gives no student number or e-mail of their own": not student,
             f"their number and e-mail belong to different students, {' and '.join(sorted(fits))}": len(fits)
@@ -84,7 +82,7 @@ class Joiner:
             "their number is on the roster only with other leading zeros": not fits
             and member.number
             and self._directory.without_zeros(member.number),
-            "only their name is on the roster": not fits and name in self._names,
+            "only their name is on the roster": not fits and member.name in self._names,
             "they are not on the roster": not fits and not (self._adding and is_folder_name(student)),
         }
         return next((why for why, holds in doubts.items() if holds), "")

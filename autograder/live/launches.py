@@ -7,7 +7,6 @@ from ..lms.lti.launch import Launch, Refused
 from ..record import access
 from ..record.database import open_gradebook
 from ..record.events import actor, transaction
-from ..record.students import Person
 from .watch import Watch
 
 
@@ -16,7 +15,7 @@ def who_launched(watch: Watch, launch: Launch) -> str:
     known, member, place = watch.roll.lti, launch.member, launch.place
     assert known.platform
     ours = (known.platform.deployment_id, known.platform.context_id)
-    name = f"{Person('', member.first_name, member.last_name).name[:40]} (LMS {member.user[:12]})".strip()
+    name = f"{member.name[:40]} (LMS {member.user[:12]})".strip()
     actor.set(name)
     if not launch.role or (launch.picking and launch.role != "staff"):
         raise Refused("role")

@@ -9,6 +9,7 @@ from typing import Any
 
 from ..course.folder import Course
 from ..errors import Refusal
+from ..grading.batch import Progress
 from ..grading.current import load_standings
 from ..intake.members import pull_roster
 from ..lms.lti.services import Services, Unanswered
@@ -22,7 +23,6 @@ _GIVE_UP = 5  # failures in a row, of a kind that is not one student's own
 _NOT_TRIED = "not tried, since the LMS had stopped answering"
 _NO_COLUMN = "not sent: the LMS has no column for it; add it there as an activity"
 _CAUSES = {400: "; they may have left the course", 500: "; the grade may be locked"}
-Progress = Callable[[str, int, int], None]
 
 
 @dataclass

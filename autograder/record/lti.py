@@ -6,6 +6,7 @@ from typing import Any
 from ..course.settings import Platform, Settings
 from . import events
 from .events import Database
+from .students import Person
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,10 @@ class Member:
     email: str = ""
     first_name: str = ""
     last_name: str = ""
+
+    @property
+    def name(self) -> str:
+        return Person(self.user, self.first_name, self.last_name).name
 
 
 @dataclass(frozen=True)
