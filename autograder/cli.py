@@ -1,6 +1,7 @@
 """The command line's grammar. It imports nothing heavy, so that --help is instant."""
 
 import argparse
+import atexit
 import io
 import os
 import sys
@@ -206,6 +207,17 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _head_start(options: argparse.Namespace) -> object:
+    """Where notebooks are to run here, their libraries load while the command's own do."""
+    if "no_sandbox" not in options or getattr(options, "scheduler", None):
+        return None
+    from .grading.nursery import Nursery
+
+    (nursery := Nursery()).start()
+    atexit.register(nursery.close)
+    return nursery
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Exit status: 0 done, 1 refused or a fault of ours, 2 bad usage, 130 interrupted."""
     options = _parser().parse_args(arguments)
@@ -214,6 +226,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         if os.name != "posix":
             raise Refusal("spingrade needs Linux. On Windows, run it in WSL 2.")
+        options.nursery = _head_start(options) if arguments is None else None
         from . import commands
 
         status: int | None = getattr(commands, "try_one" if options.command == "try" else options.command)(

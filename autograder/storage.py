@@ -71,9 +71,9 @@ def private_folder(path: Path) -> Path:
 
 
 def write_files(folder: Path, files: Files) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
+    for inside in {"", *(name.rpartition("/")[0] for name in files)}:
+        (folder / inside).mkdir(parents=True, exist_ok=True)
     for name, data in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(data)
 
 

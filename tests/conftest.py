@@ -75,6 +75,7 @@ def spare_workers():
     yield spare
     for worker in (worker for workers in spare.values() for worker in workers):
         worker.close()
+        worker._nursery.close()
 
 
 @pytest.fixture(autouse=True)

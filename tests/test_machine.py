@@ -1,5 +1,6 @@
 """A machine that cannot grade says why."""
 
+import os
 import resource
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from types import SimpleNamespace
 import pytest
 from notebooks import solved
 
+from autograder.grading.nursery import Nursery
 from autograder.sandbox.machine import cannot_start
 
 
@@ -38,9 +40,16 @@ def test_an_environment_on_a_windows_drive_is_named(monkeypatch):
     assert "/mnt/c/venv is on a 9p file system" in str(cannot_start("PermissionError"))
 
 
-def test_a_worker_whose_coordinator_is_gone_ends_in_silence():
-    done = run("autograder.grading.worker", input="")
-    assert (done.returncode, done.stderr) == (0, "")
+def test_a_worker_whose_coordinator_is_gone_ends_in_silence(capfd):
+    nursery = Nursery(runs_notebooks=False)
+    (jobs, sender), (receiver, results) = os.pipe(), os.pipe()
+    pid = nursery.fork([jobs, results])
+    for end in (jobs, sender, results):
+        os.close(end)
+    with open(receiver, "rb") as said:
+        assert said.read() == b""
+    assert (nursery.reap(pid), capfd.readouterr().err) == (0, "")
+    nursery.close()
 
 
 def test_the_version():

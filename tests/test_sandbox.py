@@ -13,6 +13,7 @@ import source_core
 from autograder.errors import Refusal
 from autograder.sandbox import files
 from autograder.sandbox.launcher import Sandbox
+from autograder.sandbox.origin import Origin
 from autograder.sandbox.selftest import prove_confinement
 
 pytestmark = pytest.mark.fresh_workers
@@ -217,7 +218,7 @@ def test_no_process_or_folder_is_left(desk, tmp_path):
 
 
 def test_the_self_test_notices_a_missing_sandbox(tmp_path):
-    sandbox = Sandbox(tmp_path / "sandbox", [], confined=False)
+    sandbox = Sandbox(Origin(), tmp_path / "sandbox", [], confined=False)
     with pytest.raises(Refusal, match="read a private file(.|\n)*--no-sandbox"):
         prove_confinement(sandbox)
     sandbox.close()

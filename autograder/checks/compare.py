@@ -53,8 +53,8 @@ def assert_close(
     now.steps += 1
     if array.shape != wanted.shape:
         raise _wrong_shape(array.shape, wanted.shape, WrongValue(now.steps, array, np.asarray(atol)))
-    counted = np.ones(wanted.shape, bool) if where is None else np.asarray(where, bool)
-    array, wanted = array[counted], wanted[counted]
+    counted = ... if where is None else np.asarray(where, bool)
+    array, wanted = array[counted].flatten(), wanted[counted].ravel()
     if not wanted.size:
         raise ValueError("assert_close was given nothing to compare")
     if not _is_finite(array):
@@ -179,8 +179,10 @@ def _is_numeric(item: object) -> bool:
 def _widened(array: NDArray[Any]) -> NDArray[Any]:
     """In 64 bits, so that arithmetic on a uint8 or a float16 does not wrap round or overflow."""
     wide = {"i": np.int64, "u": np.int64 if array.itemsize < 8 else np.uint64, "f": float, "c": complex}
+    if array.dtype == (wanted := wide.get(array.dtype.kind, array.dtype)):
+        return array
     with np.errstate(all="ignore"):
-        return array.astype(wide.get(array.dtype.kind, array.dtype), copy=False)
+        return array.astype(wanted)
 
 
 def _wrong_type(value: object) -> Failed:

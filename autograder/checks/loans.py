@@ -41,7 +41,7 @@ class Loans:
         self._originals: dict[int, tuple[object, object]] = {}
 
     def encode(self, value: object) -> Any:
-        return wire.encode(value, self._refer)
+        return self._refer(value) if type(value).__base__ is Handle else wire.encode(value, self._refer)
 
     def _refer(self, thing: Any) -> Any:
         if isinstance(thing, Handle):

@@ -3,8 +3,7 @@
 import ast
 import builtins
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..messages import Message, printable
 from ..notebook.statements import loop_around, parse
@@ -19,12 +18,11 @@ _BUILTIN_ERRORS = {
 }
 
 
-@dataclass(frozen=True)
-class Reply:
+class Reply(NamedTuple):
     payload: Any = None  # still to be decoded
     error: Message | None = None  # why there is no value
     incidents: tuple[Incident, ...] = ()
-    effects: dict[str, Any] = field(default_factory=dict)
+    effects: dict[str, Any] = {}
     builtin: str = ""  # the nearest built-in class of what was raised
     missing: str = ""  # the name in a NameError
     text: str = ""  # of what was raised, as it was
@@ -52,8 +50,8 @@ def ask(
         while True:
             match process.ask(request, seconds):
                 case [str(kind), payload, list(noted), dict(effects)]:
-                    pairs = (n for n in noted[:20] if isinstance(n, list) and [*map(type, n)] == [str, str])
-                    if len(incidents) < 100:
+                    if noted and len(incidents) < 100:
+                        pairs = (n for n in noted[:20] if type(n) is list and [*map(type, n)] == [str, str])
                         incidents |= {(each, cleaned(what, 200)): None for each, what in pairs}
                 case _:
                     raise Garbled
@@ -72,19 +70,19 @@ def ask(
             stack = payload[3] if isinstance(payload, list) and len(payload) == 5 else ""
             if kind == "value":  # it swallowed the interruption, and is running the next statement
                 process.close()
-            return replace(reply, error=_breakdown(process.overran, str(stack), cells), ended=kind == "value")
+            return reply._replace(error=_breakdown(process.overran, str(stack), cells), ended=kind == "value")
         case "value", _:
             return reply
         case "undefined" | "too_large", _:
-            return replace(reply, error=Message(kind))
+            return reply._replace(error=Message(kind))
         case "memory", [_, _, _, str(stack), _]:
             process.close()
             return Reply(error=Message("memory", {"limit": memory_mb, **_place(stack, cells)}), ended=True)
         case "raised", [str(error), str(builtin), str(text), str(stack), str(missing)]:
             details = {"error": printable(error, 60), "text": cleaned(text, 200), **_place(stack, cells)}
             builtin = builtin if builtin in _BUILTIN_ERRORS else "Exception"
-            return replace(
-                reply, error=Message("raised", details), builtin=builtin, missing=missing, text=text
+            return reply._replace(
+                error=Message("raised", details), builtin=builtin, missing=missing, text=text
             )
     process.close()
     return Reply(error=Message("garbled"), ended=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 from ..course.folder import Course
 from ..errors import Refusal
 from ..grading.batch import Batch
-from ..grading.pool import LocalPool, Pool
+from ..grading.pool import Isolation, LocalPool, Pool
 from ..intake.uploads import with_uploads
 from ..outputs import terminal
 
@@ -23,7 +23,8 @@ def open_pool(course: Course, options: Namespace) -> Pool:
         if options.no_sandbox:
             raise Refusal("Dask workers always confine student code; leave out --no-sandbox.")
         return ClusterPool(options.scheduler)
-    return LocalPool(course, "unconfined" if options.no_sandbox else "confined", options.jobs)
+    isolation: Isolation = "unconfined" if options.no_sandbox else "confined"
+    return LocalPool(course, isolation, options.jobs, nursery=options.nursery)
 
 
 def run_batch(batch: Batch, names: list[str]) -> int:

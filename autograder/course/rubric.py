@@ -12,6 +12,7 @@ from .assignment import Assignment
 
 _HEADING = re.compile(r"^#+ +(.+)", re.MULTILINE)
 _CAPTION = "# Hidden check, {:g} pt [ko] # 비공개 검사, {:g}점"
+_OPENINGS = tuple(pick(_CAPTION, language).partition("{")[0] for language in LANGUAGES)
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,7 @@ class Item:
 
 def is_caption(source: str) -> bool:
     """Whether a cell is only a check's caption, from this release or an earlier one."""
-    openings = tuple(pick(_CAPTION, language).partition("{")[0] for language in LANGUAGES)
-    return source.startswith(openings) and "\n" not in source.strip()
+    return source.startswith(_OPENINGS) and "\n" not in source.strip()
 
 
 def build_rubric(assignment: Assignment, checks: Sequence[Item]) -> tuple[Item, ...]:

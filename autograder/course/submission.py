@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, tzinfo
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Literal
@@ -50,7 +50,7 @@ class Receipt:
         return json.dumps({key: value for key, value in vars(self).items() if value}).encode()
 
 
-_RECEIPTS = TypeAdapter(Receipt)
+_receipts = cache(lambda: TypeAdapter(Receipt))
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class Submission:
     @cached_property
     def receipt(self) -> Receipt:
         try:
-            return _RECEIPTS.validate_json(self.bookkeeping.get(RECEIPT, b"{}"))
+            return _receipts().validate_json(self.bookkeeping.get(RECEIPT, b"{}"))
         except ValidationError:
             return Receipt()
 

@@ -103,8 +103,8 @@ class Answers:
             return labelled[-1]
         if is_manual(slot):  # any cell may bind `x` or `fig`, so names say little
             return next(iter(labelled[-1:] or self._below_its_question(slot, cells)), None)
-        names = self._names.get(slot.grade_id, frozenset())
-        free = [c for c in cells if c in labelled or (c.grade_id not in self.slots and self.is_own(c))]
+        names, numbers = self._names.get(slot.grade_id, frozenset()), {c.number for c in labelled}
+        free = [c for c in cells if c.number in numbers or (c.grade_id not in self.slots and self.is_own(c))]
         defining = [c for c in free if c.kind == "code" and names and names & names_in(c.source)]
         return next(iter((defining or labelled)[-1:]), None)
 
@@ -145,7 +145,9 @@ class Answers:
 
 def without_scheme(source: str) -> str:
     """A task as students get it."""
-    return re.sub(r"\n?.*BEGIN MARK SCHEME[\s\S]*?END MARK SCHEME.*", "", source)
+    if "END MARK SCHEME" not in source:
+        return source
+    return re.sub(r"(?m)\n?^.*BEGIN MARK SCHEME[\s\S]*?END MARK SCHEME.*", "", source)
 
 
 def _prompt(source: str) -> set[str]:

@@ -12,10 +12,11 @@ from ..course.assignment import Assignment, digest
 from ..course.results import Job, Result
 from ..errors import Refusal
 from ..storage import walk
+from .nursery import Nursery
 from .pool import Pool, Worker
 
 _WAIT_SECONDS = 30  # for the scheduler, and for its first worker
-_thread = threading.local()
+_thread, _nursery = threading.local(), Nursery()
 
 
 @cache
@@ -30,7 +31,7 @@ def grade_remotely(engine: str, assignment: Assignment, job: Job) -> Result:
     if engine != _engine():
         raise Refusal("A Dask worker has another version of spingrade. Install the same one everywhere.")
     if not hasattr(_thread, "worker"):
-        _thread.worker = Worker([], "confined")
+        _thread.worker = Worker(_nursery, [], "confined")
     result: Result = _thread.worker.do(assignment, job)
     return result
 

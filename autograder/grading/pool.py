@@ -3,16 +3,16 @@
 import contextlib
 import os
 import pickle
+import selectors
 import shutil
 import signal
-import subprocess
 import sys
 import tempfile
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from pathlib import Path
-from typing import Literal, Self, TypeVar
+from typing import BinaryIO, Literal, Self, TypeVar
 
 import psutil
 
@@ -21,6 +21,7 @@ from ..course.folder import Course
 from ..course.results import Job, Result
 from ..course.rubric import Item
 from ..errors import Refusal
+from .nursery import Nursery
 
 Isolation = Literal["confined", "unconfined", "describe"]  # the last runs no notebook at all
 Tag = TypeVar("Tag")
@@ -29,9 +30,9 @@ Tag = TypeVar("Tag")
 class Worker:
     """One worker process, started when first needed and again after it dies."""
 
-    def __init__(self, secrets: Sequence[Path], isolation: Isolation, niceness: int = 0) -> None:
-        self._secrets, self._isolation, self._niceness = secrets, isolation, niceness
-        self._process: subprocess.Popen[bytes] | None = None
+    def __init__(self, nursery: Nursery, secrets: Sequence[Path], isolation: Isolation) -> None:
+        self._nursery, self._secrets, self._isolation = nursery, secrets, isolation
+        self._pipes: tuple[BinaryIO, BinaryIO] | None = None  # for jobs, and for results
         self._holds: tuple[str, str] | None = None
         self._dismissed = False
 
@@ -39,48 +40,33 @@ class Worker:
         return self._holds == (assignment.fingerprint, assignment.language)
 
     def do(self, assignment: Assignment, job: Job) -> Result:
-        process = self._process or self._start()
-        assert process.stdin and process.stdout
-        try:
-            pickle.dump((None if self.holds(assignment) else assignment, job), process.stdin)
-            process.stdin.flush()
-        except (BrokenPipeError, ValueError):
-            pass  # its last words, if any, are waiting in the other pipe
+        jobs, results = self._pipes or self._start()
+        _send((None if self.holds(assignment) else assignment, job), jobs)
         self._holds = assignment.fingerprint, assignment.language
         try:
-            reply = pickle.load(process.stdout)
+            reply = pickle.load(results)
         except (EOFError, pickle.UnpicklingError):
-            too_slow = process.wait() == -signal.SIGPROF
-            reply = (
-                "the checks, or reading the notebook, took too long"
-                if too_slow
-                else f"a worker died ({process.returncode})"
-            )
+            reply = None
         if isinstance(reply, Result):
             return reply
-        self.close()
+        status = self.close()
         if isinstance(reply, Refusal):
             raise reply
-        return Result("grader_error", fault=reply)
+        if not reply and status == -signal.SIGPROF:
+            reply = "the checks, or reading the notebook, took too long"
+        return Result("grader_error", fault=reply or f"a worker died ({status})")
 
-    def _start(self) -> subprocess.Popen[bytes]:
+    def _start(self) -> tuple[BinaryIO, BinaryIO]:
         self._folder = Path(tempfile.mkdtemp(prefix="spingrade-")).resolve()
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
-        environment |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONHASHSEED": "0", "OMP_NUM_THREADS": "1"}
-        self._process = process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "autograder.grading.worker"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=environment | {"OPENBLAS_NUM_THREADS": "1"},
-            start_new_session=True,  # Ctrl-C reaches the coordinator alone, which then dismisses it
-        )
-        assert process.stdin
-        os.setpriority(os.PRIO_PROCESS, process.pid, os.getpriority(os.PRIO_PROCESS, 0) + self._niceness)
-        pickle.dump((self._folder, self._secrets, self._isolation), process.stdin)
-        process.stdin.flush()
+        (their_jobs, jobs), (results, their_results) = os.pipe(), os.pipe()
+        self._pid = self._nursery.fork([their_jobs, their_results])
+        os.close(their_jobs)
+        os.close(their_results)
+        self._pipes = pipes = open(jobs, "wb"), open(results, "rb")  # noqa: SIM115
+        _send((self._folder, self._secrets, self._isolation), pipes[0])
         if self._dismissed:
             self.dismiss()
-        return process
+        return pipes
 
     def dismiss(self) -> None:
         """Tell it to drop its job, clean up and exit. Safe from any thread."""
@@ -88,21 +74,29 @@ class Worker:
         self._hang_up()
 
     def _hang_up(self) -> None:
-        if (process := self._process) and process.stdin:
+        if pipes := self._pipes:
             with contextlib.suppress(BrokenPipeError):
-                process.stdin.close()
+                pipes[0].close()
 
-    def close(self) -> None:
+    def close(self) -> int | None:
+        """Give it ten seconds to clean up, and return its exit code."""
         self._hang_up()
-        if (process := self._process) and process.stdout:
-            process.stdout.close()
-            try:
-                process.wait(10)
-            except subprocess.TimeoutExpired:
-                process.kill()
-                process.wait()
-            shutil.rmtree(self._folder, ignore_errors=True)
-        self._process = self._holds = None
+        pipes, self._pipes, self._holds = self._pipes, None, None
+        if not pipes:
+            return None
+        with pipes[1] as results, selectors.DefaultSelector() as selector:
+            selector.register(results, selectors.EVENT_READ)
+            while selector.select(10) and os.read(results.fileno(), 1 << 16):
+                pass
+        status = self._nursery.reap(self._pid)
+        shutil.rmtree(self._folder, ignore_errors=True)
+        return status
+
+
+def _send(value: object, pipe: BinaryIO) -> None:
+    with contextlib.suppress(BrokenPipeError, ValueError):  # its last words, if any, wait in the other pipe
+        pickle.dump(value, pipe)
+        pipe.flush()
 
 
 class Pool:
@@ -157,7 +151,12 @@ class Pool:
 
 class LocalPool(Pool):
     def __init__(
-        self, course: Course, isolation: Isolation, size: int | None = None, serving: bool = False
+        self,
+        course: Course,
+        isolation: Isolation,
+        size: int | None = None,
+        serving: bool = False,
+        nursery: Nursery | None = None,
     ) -> None:
         """For `serving` there is a worker more, and all of them give way to the site itself."""
         cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
@@ -165,9 +164,9 @@ class LocalPool(Pool):
         affordable = psutil.virtual_memory().total // (most * 2**20)
         self.size = self.workers = (size or max(1, min(cores, affordable))) + serving
         self._threads = ThreadPoolExecutor(self.size)
-        self._workers = [
-            Worker([course.root, course.exchange], isolation, 5 if serving else 0) for _ in range(self.size)
-        ]
+        self._nursery = nursery or Nursery(isolation != "describe", 5 if serving else 0)
+        secrets = [course.root, course.exchange]
+        self._workers = [Worker(self._nursery, secrets, isolation) for _ in range(self.size)]
         self._idle, self._choosing = self._workers[:], threading.Lock()
 
     def submit(self, assignment: Assignment, job: Job) -> Future[Result]:
@@ -190,3 +189,4 @@ class LocalPool(Pool):
         self._threads.shutdown()
         for worker in self._workers:
             worker.close()
+        self._nursery.close()

@@ -19,6 +19,7 @@ from .answers import Answers, without_scheme
 
 Json = dict[str, Any]
 Ran = Mapping[int, Sequence[Any]]  # by a cell's number, its outputs in the sandbox
+_WIDTH = 110
 _OPENING = '<div class="tex2jax_ignore mathjax_ignore">'
 
 
@@ -38,7 +39,7 @@ class Reviewer:
     ) -> bytes:
         """Every id in the gradebook gets a cell, whatever the student did to the notebook."""
         answers, render = self._answers, renderer or Renderer(self._language)
-        said = {mark.id: textwrap.fill(mark.explain(self._language), 110) for mark in marks}
+        said = {mark.id: _wrapped(mark.explain(self._language)) for mark in marks}
         unplaced = dict(answers.tests)
 
         def graded(item: Item, source: str) -> Json:
@@ -83,6 +84,10 @@ class Reviewer:
         return json.dumps(notebook_json(shown + tests([*unplaced]) + checks(""))).encode()
 
 
+def _wrapped(text: str) -> str:
+    return textwrap.fill(text, _WIDTH) if len(text) > _WIDTH else text
+
+
 def as_markdown(safe: str, grade_id: str = "", **nbgrader: object) -> Json:
     return cell_json("markdown", _inert(safe), grade_id, **nbgrader)
 
@@ -93,5 +98,6 @@ def is_rendered(source: str) -> bool:
 
 def _inert(safe: str) -> str:
     """On one line, and without these characters, neither Markdown nor MathJax finds anything to interpret."""
-    entities = {ord(character): f"&#{ord(character)};" for character in "\n\r$\\"}
-    return f"{_OPENING}{safe.translate(entities)}</div>"
+    for character in "\n\r$\\":
+        safe = safe.replace(character, f"&#{ord(character)};")
+    return f"{_OPENING}{safe}</div>"

@@ -1,11 +1,10 @@
-"""A worker process: holds pytest and a sandbox, and answers jobs from its standard input.
+"""A worker process: holds pytest and a sandbox, and answers jobs from a pipe.
 
 Jobs and results are pickled. Both ends are ours; student code never reaches these pipes.
 """
 
 import contextlib
 import errno
-import gc
 import os
 import pickle
 import queue
@@ -13,28 +12,30 @@ import shutil
 import signal
 import threading
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import groupby
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NoReturn
 
+from ..checks.runner import CHECK_SECONDS, Checks
 from ..errors import GraderFault, Refusal
 from ..sandbox.launcher import Sandbox
 from ..sandbox.machine import disk_full
+from ..sandbox.origin import Origin
 from ..sandbox.selftest import prove_confinement
+from .grader import Grader
 
 
-def main() -> None:
-    incoming, outgoing = open(os.dup(0), "rb"), open(os.dup(1), "wb")  # noqa: SIM115
-    null = os.open(os.devnull, os.O_RDWR)
-    for descriptor in (0, 1):  # what a check prints must not get into the results
-        os.dup2(null, descriptor)
+def work(pipes: Sequence[int], origin: Origin | None) -> NoReturn:
+    for pipe in pipes:
+        os.set_inheritable(pipe, False)
+    incoming, outgoing = open(pipes[0], "rb"), open(pipes[1], "wb")  # noqa: SIM115
     signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         folder, secrets, isolation = pickle.load(incoming)
     except (EOFError, pickle.UnpicklingError):  # the coordinator was killed as it started us
-        return
+        os._exit(0)
 
     def send(value: object) -> None:
         pickle.dump(value, outgoing)
@@ -43,7 +44,9 @@ def main() -> None:
     sandbox = None
     try:
         if isolation != "describe":
-            sandbox = Sandbox(folder / "sandbox", secrets, confined=isolation == "confined")
+            sandbox = Sandbox(
+                origin or Origin(), folder / "sandbox", secrets, confined=isolation == "confined"
+            )
         _serve(folder, sandbox, _requests(incoming), send)
     except (KeyboardInterrupt, BrokenPipeError):
         pass
@@ -67,15 +70,14 @@ def _last_words(error: BaseException) -> Refusal | str:
 
 
 def _serve(folder: Path, sandbox: Sandbox | None, requests: Iterator[Any], send: Any) -> None:
-    from ..checks.runner import CHECK_SECONDS, Checks  # pytest loads while the sandbox warms up
-    from .grader import Grader
-
-    gc.freeze()  # the collector need not walk the libraries again and again
-    if sandbox and sandbox.confined:
-        prove_confinement(sandbox)
+    unproved = sandbox if sandbox and sandbox.confined else None
 
     def answer(assignment: Any, jobs: Iterator[Any], checks: Checks) -> None:
+        nonlocal unproved
         grader = Grader(assignment, checks, sandbox)
+        if unproved:  # only now, since the sandbox was warming up while pytest collected
+            prove_confinement(unproved)
+            unproved = None
         for _, job in jobs:
             signal.setitimer(signal.ITIMER_PROF, CHECK_SECONDS)  # its signal ends this process
             send(grader.do(job))
@@ -101,7 +103,3 @@ def _requests(incoming: BinaryIO) -> Iterator[Any]:
         changed, job = inbox.get()
         assignment = changed or assignment
         yield assignment, job
-
-
-if __name__ == "__main__":
-    main()

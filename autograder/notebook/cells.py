@@ -6,7 +6,6 @@ nbformat is not used here: it takes a second to import, and rejects damage that 
 import hashlib
 import json
 import math
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -134,7 +133,7 @@ def _cell(name: str, number: int, raw: object) -> Cell:
     return Cell(
         number,
         str(raw.get("cell_type", "code")),
-        re.sub(r"\r\n?", "\n", source.encode(errors="replace").decode()),
+        source.encode(errors="replace").decode().replace("\r\n", "\n").replace("\r", "\n"),
         as_dict(metadata.get("nbgrader")),
         tuple(tag for tag in _list(metadata.get("tags")) if isinstance(tag, str)),
         _list(raw.get("outputs")),
@@ -151,7 +150,7 @@ def _list(value: object) -> list[Any]:
 
 
 def as_text(value: object) -> str | None:
-    if isinstance(value, list) and all(isinstance(line, str) for line in value):
+    if isinstance(value, list) and {*map(type, value)} <= {str}:
         return "".join(value)
     return value if isinstance(value, str) else None
 

@@ -6,6 +6,7 @@ nh3 has the last word on every tag and attribute. Whatever is left out is named 
 import base64
 import html
 import re
+import string
 from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import Any
@@ -18,6 +19,7 @@ MAX_PICTURE = 12_000_000  # in base64
 PICTURE_TYPES = tuple(f"image/{kind}" for kind in ("png", "jpeg", "gif", "webp", "bmp", "avif", "svg+xml"))
 _MAX_FORMULA = 5000
 _DATA = re.compile(r"data:(image/[\w+]+);base64,([A-Za-z0-9+/=]+)")
+_BASE64 = f"{string.ascii_letters}{string.digits}+/=".encode()
 _TAGS = """a abbr b blockquote br caption center code col colgroup dd del details div dl dt em h1 h2 h3 h4 h5
     h6 hr i img ins kbd li mark ol p pre q s small span strike strong sub summary sup table tbody td tfoot th
     thead tr tt u ul"""
@@ -66,10 +68,10 @@ def picture(kind: str, content: str, language: str) -> str:
     """In an <img>, even an SVG can neither run nor load anything."""
     if len(content) > MAX_PICTURE:
         return note("large", language)
-    address = f"data:{kind};base64,{''.join(content.split())}"
-    if kind not in PICTURE_TYPES or not _DATA.fullmatch(address):
+    data = content.encode(errors="replace").translate(None, string.whitespace.encode())
+    if kind not in PICTURE_TYPES or not data or data.translate(None, _BASE64):
         return note("absent", language, kind)
-    return f'<img alt="" src="{address}">'
+    return f'<img alt="" src="data:{kind};base64,{data.decode()}">'
 
 
 def in_base64(data: bytes) -> str:

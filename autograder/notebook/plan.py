@@ -59,6 +59,12 @@ def _pyplot_imports(statements: Sequence[Statement]) -> set[int]:
     return set(mentions) if plain else set()
 
 
+def _acts_unnamed(cell: Cell) -> bool:
+    """Whether it is set-up that seeds a generator or writes a file."""
+    acts = (not s.effects.holds_code and s.uses & {SEEDS, WRITES} for s in split(cell.source))
+    return not is_answer(cell) and any(acts)
+
+
 def looks_like_code(cell: Cell, names: Collection[str]) -> bool:
     """Whether a Markdown or raw cell is Python that defines one of the names."""
     if cell.kind == "code" or len(cell.source) > MAX_CODE / 50 or not any(n in cell.source for n in names):
@@ -80,6 +86,8 @@ class Planner:
             *(s.binds for s in variables if not s.is_inert)
         )
         self._masters = [[c for c in cells if c.kind == "code" and not is_lesson(c)] for cells in masters]
+        self._texts = [[s.code for c in cells for s in split(c.source)] for cells in self._masters]
+        self._acting = {c.source for cells in self._masters for c in cells if _acts_unnamed(c)}
         # By a statement's text, the lesson cells that hold it, each as the texts of all its statements.
         self._lessons: dict[str, list[set[str]]] = {}
         for cell in (cell for cells in masters for cell in cells if cell.kind == "code" and is_lesson(cell)):
@@ -103,7 +111,8 @@ class Planner:
         optional = {n for n, step in enumerate(steps) if step in lesson} | _pyplot_imports(statements)
         left_out = needless(statements, optional, self._answers, self._numbers, own_modules)
         for position in left_out | self._shelved(steps):
-            steps[position] = replace(steps[position], skipped=True)
+            step = steps[position]
+            steps[position] = Step(step.cell, step.source, step.index, step.statement, True, step.rescued)
         return Plan(cells, tuple(steps))
 
     def _shelved(self, steps: Sequence[Step]) -> set[int]:
@@ -160,19 +169,19 @@ class Planner:
     def _master_for(self, steps: Sequence[Step]) -> list[Cell]:
         """The master's set-up and answer cells, in the language of this notebook."""
         present = {step.statement.code for step in steps}
-        return max(
-            self._masters, key=lambda cells: sum(s.code in present for c in cells for s in split(c.source))
-        )
+        shared = [sum(text in present for text in texts) for texts in self._texts]
+        return self._masters[shared.index(max(shared))]
 
     def _with_unnamed_setup(self, steps: tuple[Step, ...]) -> tuple[Step, ...]:
         """Restore a deleted cell that sets a seed or writes a file: no missing name would reveal its loss."""
+        if not self._acting:
+            return steps
         present = {step.statement.code for step in steps}
         bound = {name for step in steps for name in step.statement.binds}
         master = self._master_for(steps)
-        for cell in master:
-            acts = [s for s in split(cell.source) if not s.effects.holds_code and s.uses & {SEEDS, WRITES}]
+        for cell in (cell for cell in master if cell.source in self._acting):
             kept = any(s.code in present or s.binds & bound for s in split(cell.source) if not s.is_import)
-            if acts and not is_answer(cell) and not kept:
+            if not kept:
                 steps = self._restored(steps, master, cell, "", len(steps))
         return steps
 

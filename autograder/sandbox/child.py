@@ -6,6 +6,7 @@ Student code can rewrite all of this, which gains it nothing: the grader believe
 import builtins
 import contextlib
 import faulthandler
+import io
 import os
 import random
 import signal
@@ -22,7 +23,7 @@ from . import forbidding, incidents, wire
 from .judging import Judge
 from .lending import Loans
 from .objects import OPERATIONS, Objects, encode_flattened
-from .protocol import JUDGE, Piece, Raised
+from .protocol import JUDGE, Piece, Raised, do_request, run_request
 from .recorder import Recorder
 from .shell import Shell
 from .streams import Transcript
@@ -40,6 +41,22 @@ def serve(shell: Shell, requests: int, replies: int, last_words: int) -> None:
         _Server(shell, incoming, outgoing).serve()
 
 
+def rehearse(shell: Shell) -> None:
+    """Pay once, and not in every fork, for what is imported, compiled and optimised on first use."""
+    code = "import math as _m\ndef _f(x): return x * 2\n_f(1.5)"
+    sent = [1, 2.5, numpy.ones(2), numpy.float64(1)]
+    requests = [
+        run_request([Piece(0, code, [(index, []) for index in range(3)], 3, code, numbered=False)]),
+        run_request([Piece(0, "_f(1)", [(0, [])], numbered=False)]),
+        do_request("get", "_f"),
+        *(["do", "call", [{"named": "builtins.abs"}, wire.encode(value)], {}, {}] for value in sent),
+        run_request([Piece(0, "del _f, _m", [(0, [])], numbered=False)]),
+    ]
+    server = _Server(shell, io.BytesIO(b"".join(wire.pack([0, each]) for each in requests) * 8), io.BytesIO())
+    for _ in requests * 8:
+        server.handle(server.receive())
+
+
 def _seed(seed: int) -> None:
     """The same submission must draw the same numbers, even from generators that it does not seed."""
     random.seed(seed)
@@ -50,18 +67,19 @@ def _seed(seed: int) -> None:
 class _Server:
     def __init__(self, shell: Shell, incoming: BinaryIO, outgoing: BinaryIO) -> None:
         self._shell, self._incoming, self._outgoing = shell, incoming, outgoing
-        self._number = self._depth = 0
+        self._number, self._depth = 1, 0
         self._talking = self._interrupted = False
         self._turn = threading.RLock()  # the student's threads may all have the same callback
         self._objects = Objects(self._ask)
         self._loans = Loans(self._objects)
         self._replaced: dict[str, object] = {}  # the notebook's own values of the names that a check has set
-        signal.signal(signal.SIGINT, self._interrupt)
 
     def serve(self) -> None:
+        signal.signal(signal.SIGINT, self._interrupt)
+        self._reply("value")
         while True:
-            request, self._interrupted = self._receive(), False
-            self._handle(request)
+            request, self._interrupted = self.receive(), False
+            self.handle(request)
 
     def _interrupt(self, *unused: object) -> None:
         """Never in the middle of a message."""
@@ -69,7 +87,7 @@ class _Server:
         if self._depth and not self._talking:
             raise KeyboardInterrupt
 
-    def _handle(self, request: list[Any]) -> None:
+    def handle(self, request: list[Any]) -> None:
         self._depth += 1
         try:
             if request[0] == "run":
@@ -174,8 +192,8 @@ class _Server:
             talking, self._talking = self._talking, True
             try:
                 self._reply("callback", question)
-                while (request := self._receive())[0] not in ("return", "throw"):
-                    self._handle(request)
+                while (request := self.receive())[0] not in ("return", "throw"):
+                    self.handle(request)
             finally:
                 self._talking = talking
         if self._interrupted:
@@ -186,7 +204,7 @@ class _Server:
         error._thrown = True
         raise error
 
-    def _receive(self) -> list[Any]:
+    def receive(self) -> list[Any]:
         if not (line := self._incoming.readline()):
             os._exit(0)
         self._number, request = wire.unpack(line)

@@ -1,11 +1,11 @@
-"""Which files confined code may touch (Landlock)."""
+"""Which files confined code may read."""
 
 import mimetypes
 import os
 import site
 import sys
 import sysconfig
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -49,15 +49,3 @@ def readable_paths(secrets: Sequence[Path]) -> list[str]:
         elif path not in secrets and os.path.exists(path):
             granted.add(str(path))
     return sorted(granted)
-
-
-def restrict(readable: Iterable[str], listable: Iterable[str], writable: str) -> None:
-    """Add a Landlock layer to this process. Access needs the consent of every layer."""
-    from py_landlock import AccessFs, Landlock
-
-    rules = Landlock(strict=False)  # what older kernels leave open, the system-call filter closes
-    for path in readable:
-        rules.add_path_rule(path, access=AccessFs.READ_FILE | AccessFs.READ_DIR * os.path.isdir(path))
-    rules.add_path_rule(*listable, access=AccessFs.READ_DIR)
-    rules.add_path_rule(os.devnull, access=AccessFs.READ_FILE | AccessFs.WRITE_FILE | AccessFs.TRUNCATE)
-    rules.allow_read_write(writable).add_path_rule(writable, access=AccessFs.REFER).apply()

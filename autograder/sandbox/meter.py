@@ -5,6 +5,7 @@ import os
 import re
 import sys
 import time
+from functools import cached_property
 from pathlib import Path
 
 import psutil
@@ -30,10 +31,15 @@ class Stopped(Exception):
 
 class Meter:
     def __init__(self, pid: int, scratch: Path, given: Files) -> None:
-        self._process = psutil.Process(pid)
+        self._pid = pid
         self._scratch, self._given_bytes = scratch, sum(map(len, given.values()))
         self._max_files = MAX_FILES + sum(name.count("/") + 1 for name in given)
         self._inspected = self._weighed = time.monotonic()
+
+    @cached_property
+    def _process(self) -> psutil.Process:
+        """Most processes end before their first tick."""
+        return psutil.Process(self._pid)
 
     def begin(self, cpu_limit: float, wait_limit: float) -> None:
         """Start the clocks for one request."""
@@ -49,7 +55,7 @@ class Meter:
         """Finer than psutil's hundredths, where Linux has a clock for the process."""
         if sys.platform != "linux":
             return self._cpu_time()
-        return time.clock_gettime(~self._process.pid << 3 | 2)
+        return time.clock_gettime(~self._pid << 3 | 2)
 
     def tick(self, seconds: float, replied: bool = False) -> None:
         """Account for `seconds`, and raise Stopped past a limit. If it has `replied`, it is waiting for us.
@@ -125,7 +131,7 @@ class Meter:
         """A bound on the deleted files that it keeps open or mapped. Looking takes a millisecond."""
         if sys.platform != "linux" or time.monotonic() - self._weighed < 5 * TICK:
             return 0
-        self._weighed, proc = time.monotonic(), Path(f"/proc/{self._process.pid}")
+        self._weighed, proc = time.monotonic(), Path(f"/proc/{self._pid}")
         try:
             mapped = re.findall(
                 rb"^\S+ ...s \S+ \S+ (\d+) .*\(deleted\)$", (proc / "maps").read_bytes(), re.M

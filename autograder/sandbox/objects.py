@@ -105,7 +105,7 @@ class Objects:
         return wire.encode(value, self.refer, wire.MAX_BYTES, aliases=True)
 
     def decode(self, data: object) -> Any:
-        return wire.Decoder(self._resolve).decode(data)
+        return wire.Decoder(self._resolve).decode(data) if type(data) in (dict, list) else data
 
     def refer(self, thing: Any) -> Any:
         self._held[id(thing)] = thing

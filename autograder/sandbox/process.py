@@ -16,7 +16,6 @@ from ..storage import Files
 from . import wire
 from .machine import disk_full
 from .meter import TICK, Meter, Stopped
-from .protocol import do_request
 
 _SPARE_DISK = 16_000_000
 _GRACE = 1.0  # seconds in which interrupted code may clean up
@@ -27,18 +26,18 @@ class Process:
         self,
         command: Callable[..., Any],
         fork: Sequence[object],
+        rules: Sequence[int],
         scratch: Path,
         given: Files,
         wait_seconds: float,
-        confined: bool,
     ) -> None:
-        """`command` speaks to the warm interpreter, which `fork` asks for this process."""
-        self._command, self._wait_seconds, self._confined = command, wait_seconds, confined
+        """`command` speaks to the warm interpreter, which `fork` asks for this process under `rules`."""
+        self._command, self._wait_seconds, self._confined = command, wait_seconds, bool(rules)
         self.scratch = scratch
         (requests, self._requests), (self._replies, replies) = os.pipe(), os.pipe()
         self._last_words, last_words = os.pipe()
         theirs = [requests, replies, last_words]
-        self._pid = command(*fork, descriptors=theirs)
+        self._pid = command(*fork, descriptors=[*theirs, *rules])
         for descriptor in theirs:
             os.close(descriptor)
         os.set_blocking(self._requests, False)
@@ -49,7 +48,7 @@ class Process:
         self.interrupts = False  # at a time limit, try Ctrl-C first, as Jupyter does
         self.overran: Stopped | None = None  # why it was interrupted during this request
         try:
-            self.ask(do_request("get", ""), 60)
+            self.ask([], 60)  # it speaks first, once it is confined
         except Stopped:
             raise GraderFault("a sandboxed process ended before any student code ran") from None
 

@@ -86,7 +86,6 @@ class Shell(InteractiveShell):
         shell._draw_no_figures()
         shell.move_to(os.getcwd())
         shell._transforms = shell._all_transforms()
-        shell._rehearse()
         shell.builtin_trap.__enter__()  # a check's calls come between cells, and may use display()
         shell.streams = sys.stdout, sys.stderr = Stream(), Stream()
         vars(sys).update(__stdout__=Stream(), __stderr__=Stream())
@@ -131,12 +130,6 @@ class Shell(InteractiveShell):
             return format_fully(shown, *arguments, **keywords)
 
         formatter.format = format_cheaply
-
-    def _rehearse(self) -> None:
-        """Pay once, and not in every fork, for what IPython imports and Python optimises on first use."""
-        code = "def f(): pass\nf()\ndel f"
-        piece = Piece(0, code, [(index, []) for index in range(3)], 3, code, numbered=False)
-        self.run_pieces([piece] * 10, lambda error: None)
 
     def move_to(self, home: str) -> None:
         """Point what IPython noted at start-up to this process's own folders."""

@@ -16,36 +16,57 @@ import sys
 from collections.abc import Callable
 from typing import NoReturn
 
-from . import child, files, incidents, judging, substitutes, syscalls
+from . import child, incidents, judging, substitutes, syscalls
 from .shell import Shell
+
+Confine = Callable[[int], None]
 
 
 def main() -> None:
+    """As the origin, make a copy for each socket that arrives."""
     control = socket.socket(fileno=os.dup(0))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    gc.freeze()
+    gc.enable()
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # nobody waits for a copy
+    while sockets := socket.recv_fds(control, 1, 1)[1]:
+        if not os.fork():
+            control.close()
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            _serve(socket.socket(fileno=sockets[0]))
+            break
+        os.close(sockets[0])
+    os._exit(0)
 
+
+def _serve(control: socket.socket) -> None:
     def reply(value: object) -> None:
         control.sendall(json.dumps(value).encode() + b"\n")
 
-    with control.makefile("rb") as lines:
-        setup = json.loads(lines.readline())
+    setup, rules, *_ = socket.recv_fds(control, 65536, 1)
+    if not setup:
+        return None
+    _, home, path = json.loads(setup)
+    os.chdir(home)
+    os.environ.update(dict.fromkeys(("HOME", "TMPDIR", "MPLCONFIGDIR", "IPYTHONDIR"), home))
     try:
-        confine = _confine_self(setup["readable"], setup["path"]) if setup["confined"] else None
+        confine = _confine_self(*rules) if rules else None
     except Exception as error:
         return reply(f"{type(error).__name__}: {error}")
-    sys.path[:] = ["", *setup["path"]]
+    sys.path[:] = ["", *path]
     del os.environ["PYTHONPATH"]
     for name in [name for name in sys.modules if name.partition(".")[0] == "autograder"]:
         del sys.modules[name]
     shell = Shell.start()
-    incidents.watch(setup["confined"])
+    incidents.watch(bool(confine))
     if confine:
         substitutes.install()
+    child.rehearse(shell)
     reply(None)
 
     pid = branch = 0
     with contextlib.suppress(ConnectionError):
-        while (received := socket.recv_fds(control, 65536, 3))[0]:
+        while (received := socket.recv_fds(control, 65536, 4))[0]:
             match json.loads(received[0]):
                 case ["load", modules]:
                     for module in modules:
@@ -53,11 +74,11 @@ def main() -> None:
                             importlib.import_module(module)
                     judging.remember_comparisons()
                     gc.freeze()  # a child's collector then leaves these pages shared
-                    reply(None)
+                    reply(os.getpid())
                 case ["branch"]:  # a copy of this interpreter, which answers on another socket
                     if branch := os.fork():
                         os.close(received[1][0])
-                        reply(branch)
+                        reply(None)
                     else:
                         control.close()
                         control = socket.socket(fileno=received[1][0])
@@ -75,16 +96,18 @@ def main() -> None:
         _reap(pid)
     if branch:
         os.waitpid(branch, 0)
-    os._exit(0)
+    return None
 
 
-def _confine_self(readable: list[str], listable: list[str]) -> Callable[[str], None]:
+def _confine_self(rules: int) -> Confine:
     """Apply the long list of file rules once, and return the short step that each child adds."""
-    filter_system_calls = syscalls.prepare()
-    files.restrict(readable, listable, os.getcwd())
+    from . import landlock
 
-    def confine(scratch: str) -> None:
-        files.restrict(["/"], [], scratch)
+    filter_system_calls = syscalls.prepare()
+    landlock.restrict(rules)
+
+    def confine(own_rules: int) -> None:
+        landlock.restrict(own_rules)
         filter_system_calls()
 
     return confine
@@ -92,11 +115,11 @@ def _confine_self(readable: list[str], listable: list[str]) -> Callable[[str], N
 
 def _become_child(
     shell: Shell,
-    pipes: list[int],
+    descriptors: list[int],
     scratch: str,
     folder: str,
     limits: list[tuple[int, int]],
-    confine: Callable[[str], None] | None,
+    confine: Confine | None,
 ) -> NoReturn:
     try:
         os.chdir(folder)
@@ -106,8 +129,8 @@ def _become_child(
             resource.setrlimit(kind, (limit, limit))
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
         if confine:
-            confine(scratch)
-        child.serve(shell, *pipes)
+            confine(descriptors.pop())
+        child.serve(shell, *descriptors)
     finally:
         os._exit(1)
 

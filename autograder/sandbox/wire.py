@@ -10,7 +10,7 @@ import json
 import math
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,7 @@ MAX_DEPTH = 32
 _DTYPE = re.compile(r"[<>|]([biufc]\d\d?|[mM]8(\[\w{1,4}\])?)")
 _PYTHON_NUMBERS = {"b": bool, "i": int, "u": int, "f": float, "c": complex}
 _AS_THEY_ARE = {type(None), bool, float, str}
+_to_json = json.JSONEncoder(check_circular=False).encode
 _KITS = {"standard": standard, "table": tables, "formula": formulas}
 _KIT_OF_PACKAGE = {"pandas": "table", "scipy": "table", "sympy": "formula"}
 
@@ -52,57 +53,62 @@ def encode(
     """
     if type(value) in _AS_THEY_ARE:
         return value
-    seen: dict[int, object] = {}
-    repeated: set[int] = set()
-    labelled: set[int] = set()
+    data = (encoder := _Encoder(refer, most, aliases)).written(value, 0)
+    return _Encoder(refer, most, aliases, encoder.repeated).written(value, 0) if encoder.repeated else data
 
-    def written(value: Any, depth: int) -> Any:
+
+class _Encoder:
+    def __init__(
+        self, refer: Callable[[Any], Any], most: float, aliases: bool, labelled: Container[int] = ()
+    ) -> None:
+        self._refer, self._most, self._aliases, self._labelled = refer, most, aliases, labelled
+        self._seen: dict[int, object] = {}
+        self.repeated: set[int] = set()
+
+    def written(self, value: Any, depth: int) -> Any:
         if (kind := type(value)) in _AS_THEY_ARE:
             return value
-        if not (aliases and kind in (list, dict, set, np.ndarray)):
-            return in_full(value, depth)
-        if (label := id(value)) in seen:
-            repeated.add(label)
-            return {"again": label}
-        data, seen[label] = in_full(value, depth), value  # one that holds itself gets too deep first
-        return {"label": [label, data]} if label in labelled else data
-
-    def in_full(value: Any, depth: int) -> Any:
-        kind = type(value)
         if kind is int:
             return value if value.bit_length() < 64 else {"int": hex(value)}
+        if not (self._aliases and kind in (list, dict, set, np.ndarray)):
+            return self._in_full(value, depth)
+        if (label := id(value)) in self._seen:
+            self.repeated.add(label)
+            return {"again": label}
+        data = self._in_full(value, depth)  # one that holds itself gets too deep first
+        self._seen[label] = value
+        return {"label": [label, data]} if label in self._labelled else data
+
+    def _in_full(self, value: Any, depth: int) -> Any:
+        kind, written = type(value), self.written
         if depth > MAX_DEPTH:
             raise TooLarge
         if kind in (list, tuple, dict):
-            if len(value) > most / 2:
+            if len(value) > self._most / 2:
                 raise TooLarge
             if kind is dict:
                 return {"dict": [[written(k, depth + 1), written(v, depth + 1)] for k, v in value.items()]}
             items = [written(item, depth + 1) for item in value]
             return items if kind is list else {"tuple": items}
-        if kind is np.ndarray or (isinstance(value, np.generic) and kind.__module__ == "numpy"):
-            if value.size > most / 8:
+        if kind is np.ndarray or (issubclass(kind, np.generic) and kind.__module__ == "numpy"):
+            if value.size > self._most / 8:
                 raise TooLarge
-            if _DTYPE.fullmatch(value.dtype.str):
-                content = [value.dtype.str, list(value.shape), base64.b64encode(value.tobytes()).decode()]
+            if _DTYPE.fullmatch(dtype := value.dtype.str):
+                content = [dtype, list(value.shape), base64.b64encode(value.tobytes()).decode()]
                 return {"array" if kind is np.ndarray else "scalar": content}
-        if callable(value) and not formulas.is_unknown_function(value):
-            return refer(value)
-        kit = _KIT_OF_PACKAGE.get(str(kind.__module__).partition(".")[0], "standard")
-        kit = "formula" if formulas.is_unknown_function(value) else kit
+        if formulas.is_unknown_function(value):
+            kit = "formula"
+        elif callable(value):
+            return self._refer(value)
+        else:
+            kit = _KIT_OF_PACKAGE.get(str(kind.__module__).partition(".")[0], "standard")
         try:
             parts = _KITS[kit].take_apart(value)
         except Unsuited:
-            return refer(value)
-        write = (lambda part, depth: encode(part, refer, most)) if kit == "formula" else written
-        return {kit: [write(part, depth + 1) for part in parts]}
-
-    data = written(value, 0)
-    if not repeated:
-        return data
-    labelled |= repeated
-    seen.clear()
-    return written(value, 0)
+            return self._refer(value)
+        if kit == "formula":
+            return {kit: [encode(part, self._refer, self._most) for part in parts]}
+        return {kit: [written(part, depth + 1) for part in parts]}
 
 
 class Decoder:
@@ -167,13 +173,13 @@ class Decoder:
 
 
 def pack(data: object, most: float = math.inf) -> bytes:
-    if len(line := json.dumps(data, check_circular=False).encode()) >= most:
+    if len(line := _to_json(data).encode()) >= most:
         raise TooLarge
     return line + b"\n"
 
 
 def unpack(line: bytes) -> Any:
     try:
-        return json.loads(line)
+        return json.loads(line.decode())
     except (ValueError, RecursionError) as error:
         raise Garbled(str(error)) from None

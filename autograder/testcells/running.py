@@ -6,7 +6,7 @@ as far as the statement at fault, and goes on with the next cell.
 
 import contextlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from ..checks.replies import Answer, Reply, ask
 from ..course.settings import Limits
@@ -84,7 +84,7 @@ class Runner:
             self._spent += _RESTART_SECONDS
             raise Restart
         return (
-            [*replies, replace(fatal, ended=False)]
+            [*replies, fatal._replace(ended=False)]
             if fatal and not (replies and replies[-1].error)
             else replies
         )
