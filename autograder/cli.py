@@ -2,6 +2,7 @@
 
 import argparse
 import atexit
+import gc
 import io
 import os
 import sys
@@ -227,6 +228,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if os.name != "posix":
             raise Refusal("spingrade needs Linux. On Windows, run it in WSL 2.")
         options.nursery = _head_start(options) if arguments is None else None
+        if arguments is None:  # the process is ours, and what it imports is no garbage
+            gc.set_threshold(20_000)
+            atexit.register(gc.freeze)
         from . import commands
 
         status: int | None = getattr(commands, "try_one" if options.command == "try" else options.command)(

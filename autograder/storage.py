@@ -48,8 +48,9 @@ def write_file(path: Path, data: bytes, private: bool = False) -> None:
             draft.touch(0o600)
         draft.write_bytes(data)
         draft.replace(path)
-    finally:
+    except BaseException:
         draft.unlink(missing_ok=True)
+        raise
 
 
 def flush(*paths: Path) -> None:

@@ -175,6 +175,46 @@ def test_plain(student, rng, seed, once, agree, drawn={}):
     assert desk.totals() == {"ann": 13, "bo": 9, "cy": 13}
 
 
+def test_fixtures_are_made_in_the_same_order_for_every_student(desk):
+    desk.append(
+        CHECKS,
+        """
+log = []
+
+@pytest.fixture
+def first(rng):
+    return [rng.random()]
+
+@pytest.fixture
+def second(first, rng):
+    first.append(rng.random())
+
+@pytest.fixture
+def opened():
+    log.append("open")
+    yield
+    log.pop()
+
+@pytest.fixture
+def seed_twice(seed):
+    return 2 * seed
+
+@pytest.mark.points(1)
+def test_order(student, second, first, rng, seed, seed_twice, drawn=[]):
+    drawn.append([*first, rng.random(), seed_twice - 2 * seed])
+    assert student.p_both_heads and len(first) == 2 and drawn[-1] == drawn[0] and drawn[0][-1] == 0
+
+@pytest.mark.points(1)
+def test_teardown(student, opened):
+    assert student.p_both_heads and log == ["open"]
+""",
+    )
+    for student in ("ann", "bo", "cy"):
+        desk.submit(student, solved())
+    desk.run("grade", "--jobs=1")
+    assert desk.totals() == {"ann": 12, "bo": 12, "cy": 12}
+
+
 def test_a_broken_master_spares_the_other_assignments(desk):
     desk.submit("ann", solved())
     desk.submit("ann", solved(name="problem10"), "problem10")

@@ -9,7 +9,8 @@ from collections import deque
 from collections.abc import Hashable
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any
+from functools import lru_cache
+from typing import Any, cast
 
 import numpy as np
 
@@ -61,6 +62,11 @@ def family(value: object) -> str:
         isinstance(value, np.ndarray) and value.dtype.kind in "OUS"
     ):
         return kind.__name__
+    return _library_of(cast(Any, kind))
+
+
+@lru_cache
+def _library_of(kind: Any) -> str:
     packages = {base.__module__.partition(".")[0] for base in kind.__mro__ if base.__module__}
     return "".join(packages & {"pandas", "scipy", "sympy"})
 

@@ -91,7 +91,7 @@ class Course:
         )
 
     def submitted(self, student: str, assignment: str) -> Path:
-        return self.root / "submitted" / student / assignment
+        return self.root.joinpath("submitted", student, assignment)
 
     @property
     def exchange(self) -> Path:

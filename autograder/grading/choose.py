@@ -45,9 +45,8 @@ def share_out(assignment: Assignment, files: Files) -> list[Share]:
     if len(assignment.parts) == 1:
         return [Share(files)]
     readable, damaged = _read_all(_own(assignment, files))
-    likeness = {
-        path: [_likeness(part, cells) for part in assignment.parts] for path, cells in readable.items()
-    }
+    ours = [_own_traits(part) for part in assignment.parts]
+    likeness = {path: _likeness(ours, cells) for path, cells in readable.items()}
     owners: dict[str, set[int]] = {}
     for path, shares in likeness.items():
         stem, best = PurePosixPath(path).stem.lower(), max(shares)
@@ -101,9 +100,10 @@ def _own_traits(part: Assignment) -> set[tuple[str, str]]:
     return _traits(cell for cell in part.versions[part.language] if cell.number not in framing)
 
 
-def _likeness(part: Assignment, cells: list[Cell]) -> float:
-    ours = _own_traits(part)
-    return len(ours & _traits(cells)) / max(1, len(ours))
+def _likeness(masters: list[set[tuple[str, str]]], cells: list[Cell]) -> list[float]:
+    """The share of each master's traits that the notebook has."""
+    theirs = _traits(cells)
+    return [len(traits & theirs) / max(1, len(traits)) for traits in masters]
 
 
 def _holds_as_well(assignment: Assignment, number: int, owners: set[int], cells: list[Cell]) -> bool:

@@ -18,7 +18,7 @@ from ..storage import write_file
 
 
 def copies_folder(course: Course, assignment: str, student: str) -> Path:
-    return course.root / "autograded" / student / assignment
+    return course.root.joinpath("autograded", student, assignment)
 
 
 def write_copies(course: Course, assignment: Assignment, student: str, result: Result) -> None:
