@@ -31,21 +31,27 @@ def readable_paths(secrets: Sequence[Path]) -> list[str]:
 
     Landlock can only grant, so a folder that holds something secret is granted entry by entry.
     """
-    secrets = [path.resolve() for path in (*secrets, *Path(__file__).parents[1:3])]  # a checkout too
-    waiting = [path for name in _EXTRAS if (path := Path(name)).exists()]
-    for folder in map(Path, import_path()):
-        waiting += [p for p in folder.iterdir() if not p.name.startswith((*_OURS, "site-packages"))]
-    for folder in {Path(name).resolve() for name in _SYSTEM if os.path.isdir(name)}:
-        waiting += [p for p in folder.iterdir() if not p.name.startswith("python")]
-    holders = {parent for secret in secrets for parent in secret.parents}
+    resolved = [path.resolve() for path in (*secrets, *Path(__file__).parents[1:3])]  # a checkout too
+    hidden = {str(secret) for secret in resolved}
+    holders = {str(parent) for secret in resolved for parent in secret.parents}
+    inside = tuple(os.path.join(secret, "") for secret in hidden)
+    waiting = [name for name in _EXTRAS if os.path.exists(name)]
+    for folder in import_path():
+        waiting += _entries(folder, but=(*_OURS, "site-packages"))
+    for folder in {os.path.realpath(name) for name in _SYSTEM if os.path.isdir(name)}:
+        waiting += _entries(folder, but=("python",))
     granted = set()
     while waiting:
-        entry = waiting.pop()
-        path = Path(os.path.realpath(entry)) if entry.is_symlink() else entry
-        if path != entry and (path in holders or any(secret in path.parents for secret in secrets)):
-            continue  # a link must not lead back into what was left out
+        if os.path.islink(path := waiting.pop()):
+            path = os.path.realpath(path)
+            if path in holders or path.startswith(inside) or not os.path.exists(path):
+                continue  # a link must not lead back into what was left out
         if path in holders:
-            waiting += path.iterdir()
-        elif path not in secrets and os.path.exists(path):
-            granted.add(str(path))
+            waiting += _entries(path)
+        elif path not in hidden:
+            granted.add(path)
     return sorted(granted)
+
+
+def _entries(folder: str, but: tuple[str, ...] = ()) -> list[str]:
+    return [os.path.join(folder, name) for name in os.listdir(folder) if not name.startswith(but)]
