@@ -1,6 +1,7 @@
 """Simulated classes: distinct notebooks, saved with their pictures as students hand them in."""
 
 import json
+import os
 import random
 import shutil
 import subprocess
@@ -16,6 +17,7 @@ from autograder.storage import write_files
 
 from .timing import BIN
 
+CLASS = 200
 ERROR_RATE = 0.2  # of each answer
 
 # Slow but right ways to do Problem 11, and the share of a class that takes each.
@@ -65,6 +67,7 @@ def course_with(template: Path, name: str, notebooks: dict[str, bytes]) -> Path:
     course = template.with_name(f"course-{len(list(template.parent.iterdir()))}")
     shutil.copytree(template, course)
     hand_in(course, name, notebooks)
+    os.sync()  # or the copy would be written to disk while something is being timed
     return course
 
 

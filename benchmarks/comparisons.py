@@ -5,8 +5,6 @@ That is the cheapest form that a peer could run: it loads neither pytest nor sou
 
 import contextlib
 import tempfile
-import time
-import warnings
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -17,8 +15,6 @@ import numpy as np
 from autograder.checks.runner import Checks
 from autograder.course.assignment import Assignment
 from autograder.errors import GraderFault
-from autograder.notebook.cells import read_cells
-from autograder.notebook.plan import Planner
 
 Comparisons = dict[str, list[tuple[str, str]]]  # by check: the expression, and a test of its value `got`
 
@@ -79,27 +75,3 @@ def as_assertions(comparisons: list[tuple[str, str]]) -> str:
         f"    got = np.asarray({call}, dtype=complex)\n    assert {test}\n" for call, test in comparisons
     )
     return 'with np.errstate(all="ignore"):\n' + "".join(lines)
-
-
-def own_cpu_seconds(assignment: Assignment, comparisons: Comparisons, notebooks: list[bytes]) -> float:
-    """The CPU time of the students' code alone, run in this process. Imports are loaded beforehand."""
-    planner, total = Planner(assignment.versions.values(), assignment.model, assignment.model_names), 0.0
-    checks = [
-        [[compile(code, "", "eval") for code in pair] for pair in each] for each in comparisons.values()
-    ]
-    for notebook in notebooks:
-        namespace: dict[str, Any] = {}
-        steps = planner.plan(read_cells("", notebook)).steps
-        with warnings.catch_warnings(action="ignore"):
-            for step in (step for step in steps if not step.skipped):
-                code, began = compile(step.statement.code, "", "exec"), time.process_time()
-                exec(code, namespace)
-                total += (time.process_time() - began) * (not step.statement.is_import)
-            for check in checks:
-                for call, test in check:
-                    began = time.process_time()
-                    got = eval(call, namespace)
-                    total += time.process_time() - began
-                    if not eval(test, {"np": np, "got": np.asarray(got, complex)}):
-                        break
-    return total

@@ -20,7 +20,7 @@ class Peers:
         self._name, self._work = name, template.parent
         comparisons = record(Course.open(template).assignment(name))
         master = json.loads((template / "assignments" / name / f"{name}.ipynb").read_bytes())
-        otter_tests = {}
+        self._visible, otter_tests = self._stock_course("visible", master), {}
         for cell in master["cells"]:
             roles = cell["metadata"].get("nbgrader", {})
             if (check := roles.get("grade_id")) in comparisons:
@@ -30,16 +30,24 @@ class Peers:
                     f"@test_case(points={roles['points']})\n"
                     f"def test(env):\n    exec({cell['source']!r}, env)\n"
                 ).encode()
-        self._stock, self._otter = self._work / f"nbgrader-{name}", self._work / f"otter-{name}"
-        write_files(self._stock, {f"source/{name}/{name}.ipynb": json.dumps(master).encode()})
-        seconds(self._stock, "nbgrader", "generate_assignment", name)
+        self._stock, self._otter = self._stock_course("nbgrader", master), self._work / f"otter-{name}"
         write_files(self._otter, otter_tests)
         seconds(self._otter, "otter", "generate")
 
-    def nbgrader(self, notebooks: dict[str, bytes], copies: int = 1) -> tuple[float, Scores, Path]:
+    def _stock_course(self, label: str, master: object) -> Path:
+        course, name = self._work / f"{label}-{self._name}", self._name
+        write_files(course, {f"source/{name}/{name}.ipynb": json.dumps(master).encode()})
+        seconds(course, "nbgrader", "generate_assignment", name)
+        return course
+
+    def nbgrader(
+        self, notebooks: dict[str, bytes], copies: int = 1, hidden: bool = True
+    ) -> tuple[float, Scores, Path]:
         """With several copies, the class is split by hand over as many course folders."""
         shares = (dict([*notebooks.items()][part::copies]) for part in range(copies))
-        courses = [course_with(self._stock, self._name, share) for share in shares]
+        courses = [
+            course_with(self._stock if hidden else self._visible, self._name, share) for share in shares
+        ]
         took = on_all_cores([(course, ["nbgrader", "autograde", self._name]) for course in courses])
         scores: Scores = {}
         for course in courses:

@@ -35,12 +35,12 @@ def readable_paths(secrets: Sequence[Path]) -> list[str]:
     hidden = {str(secret) for secret in resolved}
     holders = {str(parent) for secret in resolved for parent in secret.parents}
     inside = tuple(os.path.join(secret, "") for secret in hidden)
-    waiting = [name for name in _EXTRAS if os.path.exists(name)]
+    waiting = [str(name) for name in _EXTRAS if os.path.exists(name)]
     for folder in import_path():
         waiting += _entries(folder, but=(*_OURS, "site-packages"))
     for folder in {os.path.realpath(name) for name in _SYSTEM if os.path.isdir(name)}:
         waiting += _entries(folder, but=("python",))
-    granted = set()
+    granted: set[str] = set()
     while waiting:
         if os.path.islink(path := waiting.pop()):
             path = os.path.realpath(path)
