@@ -16,6 +16,8 @@ import numpy as np
 from ..sandbox.protocol import ABILITIES, ARITHMETIC, dotted_name
 from .trace import Failed, trace
 
+_own = object.__getattribute__  # a handle's own would ask the student's process
+
 
 class Origin(NamedTuple):
     answer: str  # the notebook's name from which the check reached the object
@@ -45,11 +47,15 @@ def make_handle(link: Link, about: About, origin: Origin, restricted: bool = Fal
 
 
 def about(handle: "Handle") -> About:
-    return handle._spingrade_about
+    return _own(handle, "_spingrade_about")  # type: ignore[no-any-return]
 
 
 def link_of(handle: "Handle") -> Link:
-    return handle._spingrade_link
+    return _own(handle, "_spingrade_link")  # type: ignore[no-any-return]
+
+
+def _origin(handle: "Handle") -> Origin:
+    return _own(handle, "_spingrade_origin")  # type: ignore[no-any-return]
 
 
 def reached_by(handle: "Handle", origin: Origin) -> "Handle":
@@ -58,7 +64,7 @@ def reached_by(handle: "Handle", origin: Origin) -> "Handle":
 
 
 def restricted(handle: "Handle") -> "Handle":
-    return make_handle(link_of(handle), about(handle), handle._spingrade_origin, restricted=True)
+    return make_handle(link_of(handle), about(handle), _origin(handle), restricted=True)
 
 
 def value_of(handle: "Handle") -> Any:
@@ -67,7 +73,7 @@ def value_of(handle: "Handle") -> Any:
 
 
 def _do(operation: str, handle: "Handle", /, *operands: object, **keywords: object) -> Any:
-    return link_of(handle).do(operation, handle._spingrade_origin, handle, *operands, **keywords)
+    return link_of(handle).do(operation, _origin(handle), handle, *operands, **keywords)
 
 
 def _forwarding(operation: str, due: type = object) -> Callable[..., Any]:
@@ -80,7 +86,7 @@ def _forwarding(operation: str, due: type = object) -> Callable[..., Any]:
 
 
 def _reflected(operation: str) -> Callable[..., Any]:
-    return lambda self, other: link_of(self).do(operation, self._spingrade_origin, other, self)
+    return lambda self, other: link_of(self).do(operation, _origin(self), other, self)
 
 
 def _ordering(compare: Callable[[Any, Any], Any]) -> Callable[..., Any]:
@@ -103,20 +109,17 @@ def _refuse_to_ask(method: str) -> None:
 
 class Handle:
     __slots__ = ("_spingrade_link", "_spingrade_about", "_spingrade_origin")
-    _spingrade_link: Link
-    _spingrade_about: About
-    _spingrade_origin: Origin
     __array_priority__ = 1000
 
     def __getattribute__(self, name: str) -> Any:
         """`a.__eq__(b)`, spelt out, is a call like any other. `a == b` does not come this way."""
-        if name.startswith(("_spingrade", "__array", "__pytest", "_pytest", "__deepcopy__", "__copy__")):
-            return object.__getattribute__(self, name)
+        if name.startswith(("__array", "__pytest", "_pytest", "__deepcopy__", "__copy__")):
+            return _own(self, name)
         if name == "__class__":
             return _library_class(about(self).classes) or type(self)
         if type(self) is Restricted:
             raise Failed("misfit")
-        return link_of(self).do("getattr", self._spingrade_origin._replace(step=name), self, name)
+        return link_of(self).do("getattr", Origin(_origin(self).answer, name), self, name)
 
     def __eq__(self, other: object) -> Any:
         if isinstance(other, Handle) and about(other).number == about(self).number:
@@ -158,7 +161,7 @@ class Handle:
 
     def __instancecheck__(self, instance: object) -> bool:
         return isinstance(instance, Handle) and (
-            link_of(self).do("isinstance", self._spingrade_origin, instance, self) is True
+            link_of(self).do("isinstance", _origin(self), instance, self) is True
         )
 
     __lt__, __le__, __gt__, __ge__ = map(_ordering, (operator.lt, operator.le, operator.gt, operator.ge))

@@ -126,17 +126,19 @@ class _Link:
         if operation not in _NO_INPUTS:
             self._secrecy.sending(origin.answer, encoded[1:])
         options = self._loans.lend(values, encoded)
-        if operation == "call":
+        if operation == "call" and (now.printed is not None or now.forbidden):
             options |= {"listen": now.printed is not None, "forbid": now.forbidden}
         named = dict(zip(keywords, encoded[len(operands) :], strict=True))
         reply = self._ask(["do", operation, encoded[: len(operands)], named, options], origin, now)
         now.incidents += reply.incidents[: max(0, 100 - len(now.incidents))]
         try:
             result = self._outcome(reply, operation, origin, now)
+            if now.changes != "repeated":
+                return result
             changed = [
                 v for v in values if not is_generator(v) and any(v is each for each in self._loans.changed)
             ]
-            if now.changes != "repeated" or not changed or any(result is each for each in changed):
+            if not changed or any(result is each for each in changed):
                 return result
             now.changes = "dropped"
             try:

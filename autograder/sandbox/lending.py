@@ -43,6 +43,8 @@ class Loans:
 
     def effects(self) -> dict[str, Any]:
         """What has changed, or None where that is too large to send, and what is still held."""
+        if not self._loans:
+            return {}
         changed = []
         for number, loan in self._loans.items():
             if (content := self._content(loan.value)) != loan.content:

@@ -3,6 +3,7 @@
 import io
 import sys
 from collections import deque
+from types import FunctionType, MethodType
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ def is_generator(value: object) -> bool:
 
 
 def can_change(value: object) -> bool:
+    if type(value) in (int, float, str, MethodType, FunctionType):  # most operands, and quicker to tell
+        return False
     if type(value) is tuple:
         return any(map(can_change, value))
     return isinstance(

@@ -1,5 +1,6 @@
 """Which system calls confined code may make (seccomp). Whatever is not listed fails with EPERM."""
 
+import contextlib
 import ctypes
 import errno
 import fcntl
@@ -36,6 +37,10 @@ def prepare() -> Callable[[], None]:
     import pyseccomp as seccomp
 
     rules = seccomp.SyscallFilter(seccomp.ERRNO(errno.EPERM))
+    with contextlib.suppress(OSError):  # before libseccomp 2.5
+        rules.set_attr(
+            seccomp.Attr.CTL_OPTIMIZE, 2
+        )  # a tree, which the kernel takes in more quickly than a list
 
     def rule(action: int, names: str, *conditions: object) -> None:
         for name in names.split():
