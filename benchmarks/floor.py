@@ -5,9 +5,10 @@ import io
 import sys
 import time
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 
@@ -36,6 +37,15 @@ def _run(statements: Iterable[Statement], namespace: dict[str, Any]) -> float:
     return total
 
 
+@contextlib.contextmanager
+def _importing_from(folder: Path) -> Iterator[None]:
+    with contextlib.chdir(folder), mock.patch("sys.path", [str(folder), *sys.path]):
+        yield
+    for name, module in [*sys.modules.items()]:
+        if str(vars(module).get("__file__")).startswith(str(folder)):
+            del sys.modules[name]
+
+
 def notebook_seconds(assignment: Assignment, folders: Iterable[Path]) -> float:
     """Of notebooks with test cells, as far as the last of those. No figure is drawn."""
     total = 0.0
@@ -47,7 +57,7 @@ def notebook_seconds(assignment: Assignment, folders: Iterable[Path]) -> float:
             last = max(n for n, cell in enumerate(placed) if cell.grade_id == part.test_cells[-1].grade_id)
             namespace: dict[str, Any] = {"__name__": "__main__"}
             with (
-                contextlib.chdir(folder),
+                _importing_from(folder),
                 contextlib.redirect_stdout(io.StringIO()),
                 warnings.catch_warnings(action="ignore"),
             ):

@@ -22,19 +22,14 @@ def history(options: Namespace) -> None:
     course = open_course()
     with open_gradebook(course) as db:
         student = Directory(course, db).known(options.student)
-    for standing in load_standings(course, [options.assignment] if options.assignment else []):
-        if standing.person.id == student:
-            rows = history_rows(course, standing.assignment, student)
-            score = (
-                ""
-                if standing.score is None
-                else f", {terminal.number(standing.score)}/{terminal.number(standing.max_score)}"
-            )
-            say(
-                f"{standing.assignment}: {standing.status}{score}",
-                *(f"  ! {remark}" for remark in standing.remarks("en")),
-            )
-            say(*([terminal.columns([[f"  {when}", *rest] for when, *rest in rows])] if rows else []))
+    for standing in load_standings(course, [options.assignment] if options.assignment else [], [student]):
+        points = f"{terminal.number(standing.score)}/{terminal.number(standing.max_score)}"
+        say(
+            f"{standing.assignment}: {standing.status}" + ("" if standing.score is None else f", {points}"),
+            *(f"  ! {remark}" for remark in standing.remarks("en")),
+        )
+        if rows := history_rows(course, standing.assignment, student):
+            say(terminal.columns([[f"  {when}", *rest] for when, *rest in rows]))
 
 
 def scores(options: Namespace) -> int:

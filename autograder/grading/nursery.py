@@ -81,6 +81,7 @@ def main() -> None:
     from .worker import work  # pytest loads here while IPython does there
 
     gc.freeze()  # the collector need not walk the libraries again and again
+    gc.set_threshold(20_000)
     gc.enable()
     with contextlib.suppress(ConnectionError):
         while (received := socket.recv_fds(control, 32, 2))[0]:

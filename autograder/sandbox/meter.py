@@ -62,10 +62,11 @@ class Meter:
 
         Time in the queue for a processor counts as neither CPU nor waiting, so load changes no grade.
         """
-        status = self._process.status()
-        if status == psutil.STATUS_ZOMBIE:
-            raise Stopped("crashed")
-        before, self._cpu = self._cpu, self._cpu_time()
+        with self._process.oneshot():
+            status = self._process.status()
+            if status == psutil.STATUS_ZOMBIE:
+                raise Stopped("crashed")
+            before, self._cpu = self._cpu, self._cpu_time()
         if not self._elapsed:  # most requests end before their first tick, so the CPU clock starts here
             before = self._cpu_at_start = self._cpu
         self._elapsed += seconds
