@@ -98,7 +98,7 @@ _AMENDED: dict[str, tuple[Callable[[_Figures, Row, str], None], int]] = {
 }
 
 
-def _replace(owner: Any, method: str, ours: Callable[..., Any]) -> None:
+def take_over(owner: Any, method: str, ours: Callable[..., Any]) -> None:
     """`ours` is given nbgrader's own method first. Any other course keeps that."""
     stock = getattr(getattr(owner, method), "stock", getattr(owner, method))
 
@@ -150,11 +150,11 @@ def _with_script(stock: Any, handler: Any, *given: Any, **named: Any) -> str:
 
 def amend_formgrader() -> None:
     for method in _AMENDED:
-        _replace(NbGraderAPI, method, _amended)
-    _replace(NbGraderAPI, "get_autograded_students", _autograded)
-    _replace(NbGraderAPI, "get_submitted_timestamp", _timestamp)
-    _replace(AssignmentHandler, "put", _refuse_edit)
-    _replace(BaseHandler, "render", _with_script)
+        take_over(NbGraderAPI, method, _amended)
+    take_over(NbGraderAPI, "get_autograded_students", _autograded)
+    take_over(NbGraderAPI, "get_submitted_timestamp", _timestamp)
+    take_over(AssignmentHandler, "put", _refuse_edit)
+    take_over(BaseHandler, "render", _with_script)
 
 
 def prepare_page(notebook: Any, resources: Any) -> tuple[Any, Any]:

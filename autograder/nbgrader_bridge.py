@@ -20,9 +20,9 @@ from nbgrader.exchange import ExchangeError
 from nbgrader.exchange.default import ExchangeCollect, ExchangeReleaseFeedback
 from nbgrader.plugins import ExportPlugin
 
-from .course.folder import CONFIG, GRADEBOOK, Course, selects
+from .course.folder import GRADEBOOK, Course, selects
 from .errors import Refusal
-from .formgrader import amend_formgrader, prepare_page
+from .formgrader import amend_formgrader, prepare_page, take_over
 from .grading.batch import Batch
 from .grading.current import load_standings
 from .grading.pool import LocalPool
@@ -38,11 +38,11 @@ Step = Callable[[Course, list[str], Any], None]
 
 def configure(config: Any, root: Path) -> None:
     # First, because nbgrader goes on after an error in its configuration, and must not do so unconfined.
-    _take_over(Autograde, _autograde, NbGraderException)
-    _take_over(GenerateAssignment, _generate_assignment, NbGraderException)
-    _take_over(GenerateFeedback, _generate_feedback, NbGraderException)
-    _take_over(ExchangeCollect, _collect, ExchangeError)
-    _take_over(ExchangeReleaseFeedback, _release_feedback, ExchangeError)
+    _start_with(Autograde, _autograde, NbGraderException)
+    _start_with(GenerateAssignment, _generate_assignment, NbGraderException)
+    _start_with(GenerateFeedback, _generate_feedback, NbGraderException)
+    _start_with(ExchangeCollect, _collect, ExchangeError)
+    _start_with(ExchangeReleaseFeedback, _release_feedback, ExchangeError)
     config.CourseDirectory.root = str(root.resolve())
     config.CourseDirectory.source_directory = "solutions"
     config.CourseDirectory.release_directory = "assignments"
@@ -62,13 +62,9 @@ def configure(config: Any, root: Path) -> None:
         config.Exchange.root = str(course.exchange)
 
 
-def _take_over(converter: Any, step: Step, failure: type[Exception]) -> None:
-    stock = getattr(converter.start, "stock", converter.start)
-
-    def start(self: Any) -> None:
-        root, pattern = Path(self.coursedir.root), self.coursedir.assignment_id
-        if not (root / CONFIG).exists():
-            return stock(self)  # type: ignore[no-any-return]
+def _start_with(converter: Any, step: Step, failure: type[Exception]) -> None:
+    def start(stock: object, self: Any) -> None:
+        pattern = self.coursedir.assignment_id
         printed = StringIO()
         try:
             course = _course_of(self.coursedir)
@@ -78,10 +74,8 @@ def _take_over(converter: Any, step: Step, failure: type[Exception]) -> None:
             self.log.error("%s", f"{printed.getvalue()}{error}")
             raise failure(str(error)) from None
         self.log.info("%s", printed.getvalue().strip())
-        return None
 
-    start.stock = stock  # type: ignore[attr-defined]
-    converter.start = start
+    take_over(converter, "start", start)
 
 
 def _course_of(coursedir: Any) -> Course:

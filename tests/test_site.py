@@ -14,8 +14,10 @@ from pathlib import Path
 import pytest
 import requests
 from conftest import Desk
-from notebooks import BIN, WRONG, blank, pair_mean, solved, zipped
+from notebooks import BIN, ROOT, WRONG, blank, pair_mean, solved, zipped
 
+from autograder.course.folder import Course
+from autograder.course.results import GAVE_WAY, Job
 from autograder.grading.lanes import Lanes
 from autograder.intake import uploads
 
@@ -319,6 +321,16 @@ def test_endless_loops_give_way_and_a_kill_loses_nothing(template, tmp_path):
             time.sleep(0.2)
         assert totals["l3"] == 7
         assert [bo.verdict(key)["score"] for key in keys] == [10] * 3
+
+
+def test_a_notebook_that_keeps_answering_finishes_its_turn(pool):
+    def turn(*cells):
+        job = Job({"a.ipynb": solved("import time", *cells)}, seconds=0.05)
+        return pool.one(Course.open(ROOT).assignment("problem03"), job)
+
+    assert turn(*["time.sleep(0.02)"] * 10).score == 10
+    assert turn("time.sleep(5)") == GAVE_WAY
+    assert turn(*["time.sleep(0.05)"] * 100) == GAVE_WAY
 
 
 def test_filing_survives_a_kill_between_the_folder_and_the_record(desk, monkeypatch):

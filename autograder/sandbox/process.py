@@ -18,6 +18,7 @@ from .machine import disk_full
 from .meter import TICK, Meter, Stopped
 
 _SPARE_DISK = 16_000_000
+_STUCK, _OVERTIME = 0.3, 3.0  # seconds without a reply; and past the deadline
 _GRACE = 1.0  # seconds in which interrupted code may clean up
 
 
@@ -86,8 +87,10 @@ class Process:
         if unsent and (unsent := self._write(unsent)):
             poll.register(self._requests, select.POLLOUT)
         end = received.find(b"\n") + 1
+        # A notebook that keeps answering is no endless loop, and may finish a little late.
+        give_way = min(max(self.deadline, time.monotonic() + _STUCK), self.deadline + _OVERTIME)
         while not end:
-            if time.monotonic() > self.deadline:
+            if time.monotonic() > give_way:
                 raise GaveWay
             if (searched := len(received)) > wire.MAX_BYTES:
                 raise wire.Garbled
