@@ -202,7 +202,8 @@ def test_the_solved_lesson_runs_without_spingrade(pool, student_python, tmp_path
 def test_the_blank_lesson_runs_and_says_what_is_missing(student_python, tmp_path, name):
     for cell, outputs in run_lesson(blank(name), student_python, tmp_path):
         if "def check_functions" in cell.source:
-            assert [(output.name, output.text[0]) for output in outputs] == [("stdout", "✓")]
+            assert {output.name for output in outputs} == {"stdout"}  # a kernel may send one line in pieces
+            assert outputs[0].text.startswith("✓")
         elif "@self_check" in cell.source:
             assert "not written yet" in outputs[0].text
         elif "@picture" in cell.source:

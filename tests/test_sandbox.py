@@ -62,7 +62,8 @@ def test_harmless_code_is_not_refused(attempt):
         "os.setsid()",
         "os.nice(1) and os.setpriority(0, 0, 1)",
         "import mmap; mmap.mmap(-1, 4096)",
-        "os.memfd_create('x')",
+        "import ctypes as c; c.CDLL(None, use_errno=True).memfd_create(b'x',"
+        " 0); raise OSError(c.get_errno(), '')",
         "import resource; resource.prlimit(0, resource.RLIMIT_CORE, (0, 0))",
     ],
     ids=lambda source: source.replace(str(ROOT), "").replace(str(os.getpid()), ""),

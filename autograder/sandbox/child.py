@@ -240,6 +240,10 @@ def _failure(error: BaseException) -> tuple[str, Raised]:
             text = str(error.msg if isinstance(error, SyntaxError) else error)[:1000]
             missing = str(error.name or "")[:200] if isinstance(error, NameError) else ""
             incidents.note_causes(error)
-    builtin = next(kind for kind in type(error).__mro__ if kind.__module__ == "builtins")
-    raised = Raised(type(error).__name__, builtin.__name__, text, _stack(error), missing)
+    # Python has classes of its own, such as _IncompleteInputError, that no student has heard of.
+    kinds = [
+        k for k in type(error).__mro__ if not (k.__module__ == "builtins" and k.__name__.startswith("_"))
+    ]
+    builtin = next(kind for kind in kinds if kind.__module__ == "builtins")
+    raised = Raised(kinds[0].__name__, builtin.__name__, text, _stack(error), missing)
     return "memory" if isinstance(error, MemoryError) else "raised", raised
