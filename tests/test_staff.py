@@ -178,6 +178,31 @@ def test_two_tas_overwrite_nothing(site):
     assert [check["score"] for check in site.desk.scores()["ann"]["checks"]][-2:] == [3, None]
 
 
+def test_a_groups_work_is_marked_once_and_a_members_own_score_is_kept(template, tmp_path):
+    desk = course_with_questions(template, tmp_path)
+    desk.run("roster", desk.write("../class.csv", "Student ID\nann\nbo\ncy\ndi\n"))
+    team = [f"--student={each}" for each in ("ann", "bo", "cy")]
+    desk.run("collect", "problem03", desk.write("../ours.ipynb", answered()), *team)
+    desk.submit("di", answered())  # the same file, but not the group's
+    desk.run("grade")
+
+    def marks():
+        return [row["checks"][-2]["score"] for row in desk.scores().values()]
+
+    with closing(Site(desk)) as site:
+        ta = TA(site, "One")
+        ta.open_answer("bo")("score", score="3")
+        ta.open_answer("ann")("comment", text="Well argued")
+        assert marks() == [3, 3, 3, None]
+        assert "1 of 2" in ta.page("/staff/problem03").text
+        assert ["Well argued" in str(row) for row in desk.scores().values()] == [True, True, True, False]
+        desk.run("override", "problem03", "bo", "1", "--check", WHY, "--reason", "Took no part")
+        ta.open_answer("cy")("score", score="4")
+        assert marks() == [4, 1, 4, None]
+        ta.open_answer("bo")("score", score="2")
+        assert marks() == [4, 2, 4, None]
+
+
 def test_next_unmarked_gives_each_ta_another_answer(site):
     handed_in(site, "bo"), handed_in(site, "cy")
     opened = [

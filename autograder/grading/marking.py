@@ -1,7 +1,7 @@
 """Marking by question. Each change names what its author saw, so that none overwrites another's."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -33,6 +33,7 @@ class Seen:
     item: Item
     digest: str
     version: int  # the id of `History.last_entry` for the item, or 0
+    teammates: Sequence[str] = ()  # who get the same marks
 
 
 def checked_words(text: str, needed: str = "") -> str:
@@ -49,21 +50,31 @@ def checked_score(score: float, points: float) -> float:
 
 
 @contextmanager
-def _changing(course: Course, seen: Seen) -> Iterator[tuple[Database, History, dict[str, object]]]:
-    [standing] = load_standings(course, [seen.assignment], [seen.student], backup=False)
-    if not standing.submission or standing.submission.digest != seen.digest:
+def _changing(course: Course, seen: Seen) -> Iterator[tuple[History, Callable[..., None]]]:
+    """Gives the student's history, and a function that records an event for them and their teammates."""
+    name, item = seen.assignment, seen.item.id
+    standings = load_standings(course, [name], [seen.student, *seen.teammates], backup=False)
+    students = [s.person.id for s in standings if s.submission and s.submission.digest == seen.digest]
+    if seen.student not in students:
         raise Conflict("The student has handed in again since you opened this. Nothing was changed.")
     with open_gradebook(course, backup=False) as db:
         with transaction(db):
-            history = histories(db, seen.assignment, [seen.student])[seen.student]
-            if (latest := history.last_entry(seen.item.id)) and latest.id != seen.version:
+            everyone = histories(db, name, students)
+            if (latest := everyone[seen.student].last_entry(item)) and latest.id != seen.version:
                 raise Conflict(
                     f"{latest.actor} has marked this since you opened it. Their marks are shown,"
                     f" and yours was not saved."
                 )
-            yield db, history, {"item": seen.item.id, "digest": seen.digest}
-            mirror.copy_scores(db, seen.assignment, [seen.student])
-        _copy_penalties(course, db, seen.assignment, [seen.student])
+            given = {s: (everyone[s].marks.get(item), everyone[s].comments.get(item)) for s in students}
+            students = [each for each in students if given[each] == given[seen.student]]
+
+            def record(kind: str, **facts: object) -> None:
+                for student in students:
+                    events.append(db, kind, name, student, item=item, digest=seen.digest, **facts)
+
+            yield everyone[seen.student], record
+            mirror.copy_scores(db, name, students)
+        _copy_penalties(course, db, name, students)
 
 
 def _copy_penalties(course: Course, db: Database, name: str, students: list[str]) -> None:
@@ -73,52 +84,37 @@ def _copy_penalties(course: Course, db: Database, name: str, students: list[str]
 
 
 def toggle(course: Course, seen: Seen, criterion: int) -> None:
-    with _changing(course, seen) as (db, history, about):
+    with _changing(course, seen) as (history, record):
         if criterion not in history.criteria or history.criteria[criterion].item != seen.item.id:
             raise Conflict("That item has been removed.")
         decision = history.marks.get(seen.item.id)
         applied = sorted({each.id for each in (decision.applied if decision else ())} ^ {criterion})
         total = seen.item.points + sum(history.criteria[each].points for each in applied)
         value = max(0.0, min(total, seen.item.points)) if applied else None
-        events.append(
-            db,
-            "mark",
-            seen.assignment,
-            seen.student,
-            **about,
-            value=value,
-            applied=applied,
-            out_of=seen.item.points,
-        )
+        record("mark", value=value, applied=applied, out_of=seen.item.points)
 
 
 def set_score(course: Course, seen: Seen, score: float | None) -> None:
     """In place of any items. None leaves it unmarked."""
     value = None if score is None else checked_score(score, seen.item.points)
-    with _changing(course, seen) as (db, _, about):
-        events.append(
-            db, "mark", seen.assignment, seen.student, **about, value=value, out_of=seen.item.points
-        )
+    with _changing(course, seen) as (_, record):
+        record("mark", value=value, out_of=seen.item.points)
 
 
 def confirm(course: Course, seen: Seen) -> None:
     """Let the marks on an earlier attempt stand for this one."""
-    with _changing(course, seen) as (db, history, about):
+    with _changing(course, seen) as (history, record):
         if decision := history.marks.get(seen.item.id):
             applied = [each.id for each in decision.applied]
-            facts = {
-                "value": decision.score,
-                "applied": applied,
-                "reason": decision.reason,
-                "out_of": seen.item.points,
-            }
-            events.append(db, "mark", seen.assignment, seen.student, **about, **facts)
+            record(
+                "mark", value=decision.score, applied=applied, reason=decision.reason, out_of=seen.item.points
+            )
 
 
 def set_comment(course: Course, seen: Seen, text: str) -> None:
-    with _changing(course, seen) as (db, history, about):
+    with _changing(course, seen) as (history, record):
         if (text := checked_words(text)) != history.comments.get(seen.item.id, ""):
-            events.append(db, "comment", seen.assignment, seen.student, **about, value=text)
+            record("comment", value=text)
 
 
 def save_criterion(

@@ -12,7 +12,7 @@ from ..outputs import groups
 from ..record.marking import Request
 from ..record.standing import Standing
 from ..storage import walk
-from .questions import can_be_marked, is_marked
+from .questions import progress
 
 # Notes that another part of the page shows, or that ask for nothing.
 _TOLD_ELSEWHERE = ("needs_marking", "asks", "ungraded", "stale", "untimed", "accepted", "broke_down")
@@ -47,9 +47,9 @@ class Attention:
 
 def attention(course: Course, name: str, standings: Collection[Standing], language: str) -> Attention:
     scores = [score for standing in standings if (score := standing.score) is not None]
-    first, answering = next(iter(standings), None), [*filter(can_be_marked, standings)]
+    first = next(iter(standings), None)
     questions = [
-        (line.item, sum(is_marked(each, each.lines[place]) for each in answering), len(answering))
+        (line.item, *progress(standings, place))
         for place, line in enumerate(first.lines if first else ())
         if line.item.manual
     ]

@@ -2,8 +2,9 @@
 
 import threading
 import time
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, replace
 
 from ..record.access import derived
 from ..record.standing import Line, Standing
@@ -16,6 +17,7 @@ class Answer:
     key: str  # stands for the student in an address, so that names can stay hidden
     standing: Standing
     line: Line
+    teammates: tuple["Answer", ...] = ()  # with the same work, marks and comment
 
     @property
     def marked(self) -> bool:
@@ -40,7 +42,25 @@ def answers_to(question: str, standings: Iterable[Standing], secret: bytes) -> l
         for line in standing.lines
         if line.item.id == question and line.item.manual
     ]
-    return sorted(found, key=lambda answer: answer.key)
+    teams = defaultdict[Hashable, list[Answer]](list)
+    for answer in sorted(found, key=lambda answer: answer.key):
+        teams[_team(answer.standing, answer.line)].append(answer)
+    return [replace(first, teammates=tuple(rest)) if rest else first for first, *rest in teams.values()]
+
+
+def progress(standings: Iterable[Standing], place: int) -> tuple[int, int]:
+    """How many answers to the rubric's item in this place are marked, and of how many."""
+    marked = {
+        _team(s, s.lines[place]): is_marked(s, s.lines[place]) for s in filter(can_be_marked, standings)
+    }
+    return sum(marked.values()), len(marked)
+
+
+def _team(standing: Standing, line: Line) -> Hashable:
+    """A group's work is marked once, but for any member who has been given something of their own."""
+    if not ((work := standing.submission) and work.receipt.shared):
+        return standing.person.id
+    return work.receipt.group, work.digest, line.decision, standing.comments.get(line.item.id)
 
 
 class Claims:

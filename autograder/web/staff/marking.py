@@ -24,7 +24,8 @@ def _answers(name: str) -> tuple[int, list[Answer]]:
 
 
 def _chosen(answers: list[Answer]) -> Answer:
-    if not (found := next((each for each in answers if each.key == request.args.get("answer")), None)):
+    by_key = {each.key: answer for answer in answers for each in (answer, *answer.teammates)}
+    if not (found := by_key.get(request.args.get("answer", ""))):
         raise marking.Conflict("That work has changed, and has not been graded again yet.")
     return found
 
@@ -77,7 +78,8 @@ def question(name: str) -> str:
 def mark(name: str, change: str) -> Done:
     answer, form = _chosen(_answers(name)[1]), request.form
     version = form.get("version", 0, type=int)
-    seen = marking.Seen(name, answer.standing.person.id, answer.line.item, form["digest"], version)
+    teammates = [each.standing.person.id for each in answer.teammates]
+    seen = marking.Seen(name, answer.standing.person.id, answer.line.item, form["digest"], version, teammates)
     match change:
         case "toggle":
             marking.toggle(course(), seen, form.get("criterion", 0, type=int))
