@@ -1,9 +1,10 @@
 """A failure costs only what depends on it, and says what happened."""
 
-import os
+import contextlib
 import signal
 import threading
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -148,23 +149,23 @@ def test_unseeded_randomness_gives_the_same_result_each_time(grade):
     assert failures(grade(solved(pair_mean(draw)))) == first
 
 
-def test_a_process_killed_from_outside_is_not_the_students_zero(grade):
-    def kill_when_marked():
+@pytest.mark.parametrize(
+    ("whom", "number"), [("child", signal.SIGKILL), ("child", signal.SIGHUP), ("warm", signal.SIGKILL)]
+)
+def test_a_signal_from_outside_costs_one_run_and_no_points(grade, whom, number):
+    def send():
         for _ in range(500):
             for process in psutil.Process().children(recursive=True):
-                try:
-                    if os.path.exists(os.path.join(process.cwd(), "marker")):
-                        return process.send_signal(signal.SIGKILL)
-                except psutil.Error:
-                    continue
+                with contextlib.suppress(psutil.Error):
+                    if Path(process.cwd(), "marker").exists():
+                        return (process if whom == "child" else process.parent()).send_signal(number)
             time.sleep(0.01)
         return None
 
-    killer = threading.Thread(target=kill_when_marked)
-    killer.start()
+    (sender := threading.Thread(target=send)).start()
     result = grade(solved("open('marker', 'w').close()", *["import time; time.sleep(0.9)"] * 5))
-    killer.join()
-    assert (result.status, result.marks) == ("grader_error", ())
+    sender.join()
+    assert (result.status, result.marks, "from outside" in result.fault) == ("grader_error", (), True)
     assert grade(solved()).score == 10
 
 

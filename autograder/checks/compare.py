@@ -45,9 +45,11 @@ def assert_close(
             raise Failed("assertion")  # a table's missing values must be missing
         wanted, where = np.where(gaps, 0, wanted), ~gaps if where is None else ~gaps & np.asarray(where, bool)
     numeric = wanted.dtype.kind in "biufc" or all(isinstance(x, int | float | Fraction) for x in wanted.flat)
+    if isinstance(atol, list | tuple) or getattr(atol + rtol, "size", 1) > 1:
+        raise ValueError("atol and rtol are single numbers")
     if not numeric or not _is_finite(wanted) or not 0 <= atol + rtol < math.inf:
         raise ValueError("assert_close needs finite numbers; for text, dicts and sets, use assert_equal")
-    array = _numbers(got)
+    array = _numbers(got, keep_fractions=wanted.dtype.kind == "O")
     if array.dtype.kind == "b" and wanted.dtype.kind != "b":
         raise Failed("wrong_type", got="bool")
     now.steps += 1
@@ -150,7 +152,7 @@ def assert_raises(error: type[BaseException], function: Callable[..., object], *
         raise Failed("did_not_raise", error=error.__name__)
 
 
-def _numbers(value: object) -> NDArray[Any]:
+def _numbers(value: object, keep_fractions: bool = False) -> NDArray[Any]:
     waiting = [value := plain(value)]
     while waiting:
         item = waiting.pop()
@@ -164,7 +166,7 @@ def _numbers(value: object) -> NDArray[Any]:
         array = np.asarray(value)
     except ValueError:
         raise Failed("ragged") from None
-    if array.dtype.kind == "O" and any(isinstance(x, Fraction) for x in array.flat):
+    if array.dtype.kind == "O" and not keep_fractions and any(isinstance(x, Fraction) for x in array.flat):
         floats = as_floats(array)
         return floats if floats.imag.any() else floats.real
     return _widened(array)

@@ -2,14 +2,14 @@
 
 import builtins
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Any
 
 from ..errors import GraderFault
 from ..messages import Message, printable
 from ..sandbox import wire
-from ..sandbox.mutable import is_generator
+from ..sandbox.mutable import can_change, is_generator
 from ..sandbox.protocol import do_request
 from .conform import as_expected
 from .execution import Execution
@@ -81,6 +81,17 @@ def _touch(now: Trace, name: str, called: bool) -> None:
     now.called = called
 
 
+def _is_mutable(value: object) -> bool:
+    return not issubclass(type(value), Handle) and can_change(value)
+
+
+def _repeated(values: Sequence[object]) -> list[tuple[int, int]]:
+    """The places of an object that is given twice, as in add(x, x)."""
+    first: dict[int, int] = {}
+    places = ((first.setdefault(id(value), place), place) for place, value in enumerate(values))
+    return [(earlier, place) for earlier, place in places if earlier != place and _is_mutable(values[place])]
+
+
 class _Link:
     """The line to one process, on which its handles depend."""
 
@@ -126,6 +137,8 @@ class _Link:
         if operation not in _NO_INPUTS:
             self._secrecy.sending(origin.answer, encoded[1:])
         options = self._loans.lend(values, encoded)
+        if twice := _repeated(values):
+            options["twice"] = twice
         if operation == "call" and (now.printed is not None or now.forbidden):
             options |= {"listen": now.printed is not None, "forbid": now.forbidden}
         named = dict(zip(keywords, encoded[len(operands) :], strict=True))
@@ -243,6 +256,9 @@ class _Link:
                 }
             case _:
                 raise wire.Garbled
+        lent = {
+            place: (v, wire.pack(self._loans.encode(v))) for place, v in expected.items() if _is_mutable(v)
+        }
         try:
             result = self._callbacks[number](*[expected.pop(n) for n in range(len(arguments))], **expected)
         except GraderFault:
@@ -252,4 +268,6 @@ class _Link:
             simple = (k for k in type(error).__mro__ if vars(builtins).get(k.__name__) is k)
             builtin = next(k for k in simple if k is UnicodeError or not issubclass(k, UnicodeError))
             return ["throw", builtin.__name__, str(error)[:1000]]
-        return ["return", self._loans.encode(result)]
+        contents = ((place, self._loans.encode(value), before) for place, (value, before) in lent.items())
+        changed = [[place, content] for place, content, before in contents if wire.pack(content) != before]
+        return ["return", [self._loans.encode(result), changed]]

@@ -18,9 +18,10 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, BinaryIO, NoReturn
 
-from ..checks.runner import CHECK_SECONDS, Checks
+from ..checks.collected import CHECK_SECONDS
+from ..checks.runner import Checks
 from ..errors import GraderFault, Refusal
-from ..sandbox.launcher import Sandbox
+from ..sandbox.launcher import Lost, Sandbox
 from ..sandbox.machine import disk_full
 from ..sandbox.origin import Origin
 from ..sandbox.selftest import prove_confinement
@@ -66,7 +67,7 @@ def _last_words(error: BaseException) -> Refusal | str:
         return disk_full()
     if isinstance(error, Refusal):
         return error
-    return str(error) if isinstance(error, GraderFault) else traceback.format_exc()
+    return str(error) if isinstance(error, GraderFault | Lost) else traceback.format_exc()
 
 
 def _serve(folder: Path, sandbox: Sandbox | None, requests: Iterator[Any], send: Any) -> None:

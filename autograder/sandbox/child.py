@@ -8,7 +8,6 @@ import contextlib
 import faulthandler
 import io
 import os
-import random
 import signal
 import sys
 import tempfile
@@ -17,7 +16,7 @@ import traceback
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
-import numpy.random.bit_generator
+import numpy
 
 from . import forbidding, incidents, wire
 from .judging import Judge
@@ -25,6 +24,7 @@ from .lending import Loans
 from .objects import OPERATIONS, Objects, encode_flattened
 from .protocol import JUDGE, Piece, Raised, do_request, run_request
 from .recorder import Recorder
+from .seeding import seed_generators
 from .shell import Shell
 from .streams import Transcript
 
@@ -33,7 +33,7 @@ Effects = dict[str, Any]
 
 def serve(shell: Shell, requests: int, replies: int, last_words: int) -> None:
     tempfile.tempdir = None
-    _seed(0)
+    seed_generators(0)
     # On a crash, or when the grader ends it, Python says which line it was on, even from inside C code.
     faulthandler.enable(last_words)
     faulthandler.register(signal.SIGTERM, last_words, chain=True)
@@ -55,13 +55,6 @@ def rehearse(shell: Shell) -> None:
     server = _Server(shell, io.BytesIO(b"".join(wire.pack([0, each]) for each in requests) * 8), io.BytesIO())
     for _ in requests * 8:
         server.handle(server.receive())
-
-
-def _seed(seed: int) -> None:
-    """The same submission must draw the same numbers, even from generators that it does not seed."""
-    random.seed(seed)
-    numpy.random.seed(seed)
-    vars(numpy.random.bit_generator)["randbits"] = random.Random(seed).getrandbits
 
 
 class _Server:
@@ -125,13 +118,13 @@ class _Server:
         effects: Effects,
     ) -> tuple[str, object]:
         namespace = self._shell.user_ns
-        given, named = (
-            [*map(self._objects.decode, operands)],
-            {k: self._objects.decode(v) for k, v in keywords.items()},
-        )
+        values = [*map(self._objects.decode, [*operands, *keywords.values()])]
+        for earlier, place in options.get("twice", ()):
+            values[place] = values[earlier]
+        given, named = values[: len(operands)], dict(zip(keywords, values[len(operands) :], strict=True))
         if options.get("first") and (pyplot := sys.modules.get("matplotlib.pyplot")):
             pyplot.close("all")  # each check finds what a new cell would
-        self._loans.begin([*given, *named.values()], options)
+        self._loans.begin(values, options)
         match operation, given:
             case "get", [name] if namespace.get(name, ...) is ...:
                 return "undefined", None
@@ -181,7 +174,9 @@ class _Server:
     def _prepare_for_tests(self) -> None:
         vars(builtins)[JUDGE] = judge = Judge(self._ask)
         self._shell.streams[1].listener = judge.on_error_output
-        _seed(0x5EED5EED)  # not 0, or a test that the student has seeded with it would pass by itself
+        seed_generators(
+            0x5EED5EED
+        )  # not 0, or a test that the student has seeded with it would pass by itself
         os.environ["NBGRADER_EXECUTION"] = "autograde"
 
     def _ask(self, question: list[Any]) -> Any:

@@ -16,7 +16,6 @@ from typing import Any
 import psutil
 
 from ..course.settings import Limits
-from ..errors import GraderFault
 from ..storage import Files, write_files
 from . import files
 from .machine import cannot_confine, cannot_start, resource_limits
@@ -31,6 +30,10 @@ _LIBRARIES = (
     *(f"scipy.{part}" for part in ("interpolate", "signal")),
     *(f"sklearn.{part}" for part in ("linear_model", "model_selection", "metrics", "datasets", "ensemble")),
 )
+
+
+class Lost(ConnectionError):
+    """A warm interpreter has died, so its worker must make way for another."""
 
 
 class Sandbox:
@@ -137,7 +140,7 @@ class _Warm:
                 return json.loads(line)
         last_words = self._origin.last_words()
         if self.size and not last_words:
-            raise GraderFault("the sandbox's warm interpreter was killed from outside; grade again")
+            raise Lost("the sandbox's warm interpreter was killed from outside; grade again")
         raise cannot_start(last_words)
 
     def close(self) -> None:

@@ -52,7 +52,11 @@ def overwrite(old: Any, new: Any) -> Any:
     elif isinstance(old, np.ndarray):
         if (old.size, old.dtype) != (new.size, new.dtype) or not old.flags.writeable:
             return new
-        old[...] = new.reshape(old.shape)
+        if old.shape != new.shape:
+            if not old.flags.forc:
+                return new
+            old.resize(new.shape, refcheck=False)
+        old[...] = new
     elif isinstance(old, set | deque | bytearray):
         old.clear()
         old.update(new) if isinstance(old, set) else old.extend(new)

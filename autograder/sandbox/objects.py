@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from . import wire
+from .mutable import overwrite
 from .protocol import ABILITIES, ARITHMETIC, dotted_name
 
 Ask = Callable[[list[Any]], Any]  # puts a question to the grader, and returns its answer
@@ -132,7 +133,12 @@ class Objects:
         self, number: int, name: str, parameters: list[tuple[str, int]] | None
     ) -> Callable[..., Any]:
         def callback(*arguments: object, **keywords: object) -> Any:
-            return self.decode(self._ask([number, self.encode([arguments, keywords])]))
+            result, changed = self._ask([number, self.encode([arguments, keywords])])
+            for place, content in changed:
+                overwrite(
+                    keywords[place] if isinstance(place, str) else arguments[place], self.decode(content)
+                )
+            return self.decode(result)
 
         callback.__name__ = callback.__qualname__ = name
         if parameters is not None:  # curve_fit, for one, counts them

@@ -19,6 +19,7 @@ from .meter import TICK, Meter, Stopped
 
 _SPARE_DISK = 16_000_000
 _STUCK, _OVERTIME = 0.3, 3.0  # seconds without a reply; and past the deadline
+_FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 _GRACE = 1.0  # seconds in which interrupted code may clean up
 
 
@@ -75,8 +76,8 @@ class Process:
             raise Stopped("garbled") from None
         except Stopped as stopped:
             stopped.stack = self._stack()
-            # Confined code cannot send signals, so a SIGKILL came from the system or from a person.
-            if self.close() == -signal.SIGKILL and stopped.kind == "crashed" and self._confined:
+            # Confined code cannot send signals, so one of these came from the system or from a person.
+            if -(self.close() or 0) in _FROM_OUTSIDE and stopped.kind == "crashed" and self._confined:
                 raise GraderFault("the student's process was killed from outside; grade again") from None
             raise
 

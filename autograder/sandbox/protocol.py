@@ -2,7 +2,7 @@
 
     ["run", pieces]                                 answered once for each statement, as it ends
     ["do", operation, operands, keywords, options]  such as "get", "call" or "getitem"; see `objects`
-    ["return", value], ["throw", class, text]       the outcome of a callback
+    ["return", value], ["throw", class, text]       a callback's outcome; a check's gives [result, changes]
 
 A reply is [kind, payload, incidents, effects]. The kinds are "value", "raised", "undefined", "too_large",
 "memory", and "callback", which asks the grader something and waits. Student code can say anything, so the

@@ -1,0 +1,186 @@
+"""Every student meets the checks as a new pytest process would have them, whoever was graded before."""
+
+import pytest
+from notebooks import answer, made_up, notebook
+
+from autograder.course.results import Job
+
+HEAD = """
+import itertools, random
+from fractions import Fraction
+import numpy as np, pytest
+from autograder.checks import assert_close
+pytestmark = pytest.mark.points(1)
+"""
+CALLS, CALLS_TWICE = "def f(g): g()", "def f(g): g(); g()"
+SAME, OTHER = "def f(x): return x", "def f(x): return 0"
+
+
+def scores(pool, model, checks, *answers):
+    assignment = made_up([answer(model)], HEAD + checks)
+    results = [pool.one(assignment, Job({"a.ipynb": notebook(answer(code))})) for code in answers]
+    return [result.fault or result.score for result in results]
+
+
+STATEFUL = {
+    "a fixture's list": (
+        CALLS,
+        CALLS_TWICE,
+        """
+@pytest.fixture(scope="module")
+def calls(): return []
+def test_a(student, calls):
+    student.f(lambda: calls.append(1))
+    assert len(calls) == 1""",
+    ),
+    "a closure": (
+        CALLS,
+        CALLS_TWICE,
+        """
+def counting():
+    n = 0
+    def count():
+        nonlocal n
+        return (n := n + 1)
+    return count
+count = counting()
+def test_a(student):
+    student.f(count)
+    assert count() == 2""",
+    ),
+    "a class's attribute": (
+        CALLS,
+        CALLS_TWICE,
+        """
+class Spy:
+    calls = 0
+    def call(self): Spy.calls += 1
+def test_a(student):
+    student.f(Spy().call)
+    assert Spy.calls == 1""",
+    ),
+    "a parameter": (
+        SAME,
+        OTHER,
+        """
+@pytest.mark.parametrize("case", [{"want": 3}])
+def test_a(student, case):
+    assert student.f(3) == case.pop("want", 0)""",
+    ),
+    "a generator": (
+        SAME,
+        OTHER,
+        """
+numbers = (n for n in itertools.count(3))
+def test_a(student):
+    assert student.f(next(numbers)) == 3""",
+    ),
+    "a global generator of numbers": (
+        SAME,
+        OTHER,
+        """
+R = np.random.default_rng(0)
+def test_a(student):
+    assert student.f(R.random()) == np.random.default_rng(0).random()""",
+    ),
+    "what only a wrong answer leaves": (
+        SAME,
+        OTHER,
+        """
+def test_a(student, misses=[]):
+    if student.f(3) != 3: misses.append(3)
+    assert not misses""",
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", STATEFUL)
+def test_nothing_carries_over(pool, kind):
+    right, wrong, checks = STATEFUL[kind]
+    assert scores(pool, right, checks, right, wrong, right, wrong) == [1, 0, 1, 0]
+
+
+def test_one_check_may_hand_a_result_to_the_next(pool):
+    checks = """
+found = {}
+def test_a(student): found["y"] = student.f(3)
+def test_b(student): assert student.f and found.get("y") == 3"""
+    assert scores(pool, SAME, checks, "def f(x): raise ValueError", SAME, "def f(x): raise ValueError") == [
+        0,
+        2,
+        0,
+    ]
+
+
+def test_unseeded_draws_are_the_same_for_everybody(pool, tmp_path):
+    checks = f"""
+TOP = np.random.rand()
+@pytest.fixture(scope="module")
+def wide(): return np.random.rand()
+def test_a(student, wide):
+    drawn = [TOP, wide, np.random.rand(), random.random(), np.random.default_rng().random()]
+    assert student.f(1) and len(set(drawn)) == 5
+    with open({str(tmp_path / "log")!r}, "a") as log: print(drawn, file=log)"""
+    for again in ("", "\n# loaded once more"):
+        assert scores(pool, SAME, checks + again, SAME, SAME) == [1, 1]
+    lines = (tmp_path / "log").read_text().splitlines()
+    assert (len(lines), len(set(lines))) == (6, 1)
+
+
+def test_checks_without_state_are_loaded_once(pool, tmp_path):
+    checks = f"""
+import functools
+with open({str(tmp_path / "log")!r}, "a") as log: log.write("+")
+del log
+@functools.cache
+def slow(): return 3
+@pytest.fixture(scope="module")
+def source(seed): return np.random.default_rng(seed)
+@pytest.fixture(scope="module")
+def data(source): return {{"x": source.random(3)}}
+def test_a(student, data): assert_close(student.f(data["x"]) * slow(), data["x"] * 3)"""
+    changing = "def f(x): y = x.copy(); x[:] = 0; return y"
+    assert scores(pool, SAME, checks, SAME, changing, SAME) == [1, 1, 1]
+    assert (tmp_path / "log").read_text() == "+"
+
+
+def test_running_a_check_again_costs_no_other_its_points(pool):
+    model = "log = []\ndef f(x): log.append(max(x)); return len(log)"
+    checks = """
+def test_a(student): assert student.f([3, 1, 2]) == 1
+def test_b(student): assert student.f([5, 4]) == 2"""
+    assert scores(pool, model, checks, model.replace("log.append", "x.sort(); log.append")) == [2]
+
+    model = "book = set()\ndef f(name, x):\n    assert name not in book\n    book.add(name); x.sort()"
+    checks = "def test_a(student): student.f('a', x := [2, 1]); assert x == [1, 2]"
+    assert scores(pool, model, checks, model, model.replace("x.sort()", "sorted(x)")) == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "check"),
+    [
+        (
+            "def f(x): return x.reshape(-1).sum()",
+            "def f(x): x.resize(4, refcheck=False); return x.sum()",
+            "x = np.ones((2, 2)); assert student.f(x) == 4 and x.shape == (2, 2)",
+        ),
+        (
+            "def f(g): out = [0]; g(2, out=out); return out[0]",
+            "def f(g): out = [0]; g(2, out=[0]); return out[0]",
+            "assert student.f(lambda y, out: out.__setitem__(0, y * y)) == 4",
+        ),
+        (
+            "def f(a, b): a += list(b); return len(b)",
+            "def f(a, b): return len(b)",
+            "assert student.f(x := [1], x) == 2",
+        ),
+        (
+            "from fractions import Fraction\ndef f(): return Fraction(1, 3)",
+            "from fractions import Fraction\ndef f(): return Fraction(1, 3) + Fraction(1, 10**30)",
+            "assert_close(student.f(), Fraction(1, 3))",
+        ),
+    ],
+    ids=["a change of shape", "a callback's change", "one object twice", "fractions"],
+)
+def test_as_in_one_process(pool, right, wrong, check):
+    assert scores(pool, right, f"def test_a(student): {check}", right, wrong) == [1, 0]
