@@ -175,12 +175,35 @@ def test_b(student): assert student.f([5, 4]) == 2"""
             "assert student.f(x := [1], x) == 2",
         ),
         (
+            "def f(x):\n    for t in range(20): x = x + 1; yield t, x",
+            "def f(x):\n    for t in range(20): x += 1; yield t, x",
+            "assert [x[0] for t, x in list(student.f(np.zeros(1)))] == list(range(1, 21))",
+        ),
+        (
+            "def f(g):\n    for n in range(3): g([n])",
+            "def f(g, x=[0]):\n    for x[0] in range(3): g(x)",
+            "student.f((seen := []).append); assert seen == [[0], [1], [2]]",
+        ),
+        (
+            "def f():\n    x = [0]\n    for x[0] in ([0], [1]): yield x",
+            "def f():\n    for n in range(2): yield [[0]]",
+            "assert [x[0] for x in student.f()] == [[0], [1]]",
+        ),
+        (
             "from fractions import Fraction\ndef f(): return Fraction(1, 3)",
             "from fractions import Fraction\ndef f(): return Fraction(1, 3) + Fraction(1, 10**30)",
             "assert_close(student.f(), Fraction(1, 3))",
         ),
     ],
-    ids=["a change of shape", "a callback's change", "one object twice", "fractions"],
+    ids=[
+        "a change of shape",
+        "a callback's change",
+        "one object twice",
+        "a buffer yielded",
+        "a buffer given",
+        "a buffer read in time",
+        "fractions",
+    ],
 )
 def test_as_in_one_process(pool, right, wrong, check):
     assert scores(pool, right, f"def test_a(student): {check}", right, wrong) == [1, 0]

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..errors import GraderFault
 from ..messages import Message, printable
-from ..sandbox import wire
+from ..sandbox import reuse, wire
 from ..sandbox.mutable import can_change, is_generator
 from ..sandbox.protocol import do_request
 from .conform import as_expected
@@ -106,6 +106,7 @@ class _Link:
         self._stand_ins = StandIns(self)
         self._callbacks: list[Callable[..., Any]] = []
         self._loans = Loans(self, self._stand_ins, self._callbacks)
+        self._copies = reuse.Copies()
         self._thrown: Exception | None = None
         self._depth = self._requests = self._decoding = 0
         self._overtime = 0.0
@@ -121,7 +122,7 @@ class _Link:
             self.restore(name)
         self._loans.close()
         self._loans = Loans(self, self._stand_ins, self._callbacks)
-        self._requests, self._overtime, self._thrown = 0, 0.0, None
+        self._requests, self._overtime, self._thrown, self._copies = 0, 0.0, None, reuse.Copies()
 
     def do(self, operation: str, origin: Origin, /, *operands: object, **keywords: object) -> Any:
         """The result, or the student's error, or Failed with the reason why there is neither."""
@@ -207,7 +208,11 @@ class _Link:
             return value
         if operation == "get" and origin.answer in self._model_functions:
             return value
-        return as_expected(value, only_basic, (operation, origin.step), now)
+        value = as_expected(value, only_basic, (operation, origin.step), now)
+        if operation != "next":
+            return value
+        parts = self._copies.of(reuse.parts(value), effects.get("numbers"))
+        return tuple(parts) if type(value) is tuple else parts[0]
 
     def _decode(self, data: object, origin: Origin) -> tuple[Any, bool]:
         decoder = self._stand_ins.decoder(origin)
@@ -241,7 +246,7 @@ class _Link:
 
     def _call_back(self, origin: Origin, began: float, question: object) -> list[object]:
         match question:
-            case [int(number), data] if 0 <= number < len(self._callbacks):
+            case [int(number), data, numbers] if 0 <= number < len(self._callbacks):
                 given, only_basic = self._decode(data, origin._replace(step="argument"))
             case _:
                 raise wire.Garbled
@@ -256,6 +261,7 @@ class _Link:
                 }
             case _:
                 raise wire.Garbled
+        expected = dict(zip(expected, self._copies.of([*expected.values()], numbers), strict=True))
         lent = {
             place: (v, wire.pack(self._loans.encode(v))) for place, v in expected.items() if _is_mutable(v)
         }

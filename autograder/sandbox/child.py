@@ -18,7 +18,7 @@ from typing import Any, BinaryIO
 
 import numpy
 
-from . import forbidding, incidents, wire
+from . import forbidding, incidents, reuse, wire
 from .judging import Judge
 from .lending import Loans
 from .objects import OPERATIONS, Objects, encode_flattened
@@ -151,6 +151,8 @@ class _Server:
         watched = options.get("listen") or options.get("forbid")
         with self._watching(given[0], options, effects) if watched else contextlib.nullcontext():
             result = OPERATIONS[operation](*given, **named)
+        if operation == "next":
+            effects["numbers"] = self._objects.numbering.of(reuse.parts(result))
         effects["same"] = self._loans.number_of(result)
         return "value", self._objects.encode(result)
 

@@ -19,6 +19,7 @@ import numpy as np
 from . import wire
 from .mutable import overwrite
 from .protocol import ABILITIES, ARITHMETIC, dotted_name
+from .reuse import Numbering
 
 Ask = Callable[[list[Any]], Any]  # puts a question to the grader, and returns its answer
 
@@ -101,6 +102,7 @@ class Objects:
     def __init__(self, ask: Ask) -> None:
         self._ask = ask
         self._held: dict[int, object] = {}
+        self.numbering = Numbering()
 
     def encode(self, value: object) -> Any:
         return wire.encode(value, self.refer, wire.MAX_BYTES, aliases=True)
@@ -133,7 +135,8 @@ class Objects:
         self, number: int, name: str, parameters: list[tuple[str, int]] | None
     ) -> Callable[..., Any]:
         def callback(*arguments: object, **keywords: object) -> Any:
-            result, changed = self._ask([number, self.encode([arguments, keywords])])
+            numbers = self.numbering.of([*arguments, *keywords.values()])
+            result, changed = self._ask([number, self.encode([arguments, keywords]), numbers])
             for place, content in changed:
                 overwrite(
                     keywords[place] if isinstance(place, str) else arguments[place], self.decode(content)
