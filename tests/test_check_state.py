@@ -207,3 +207,15 @@ def test_b(student): assert student.f([5, 4]) == 2"""
 )
 def test_as_in_one_process(pool, right, wrong, check):
     assert scores(pool, right, f"def test_a(student): {check}", right, wrong) == [1, 0]
+
+
+@pytest.mark.parametrize(
+    "change",
+    ["self.step = lambda: 2", "type(self).step = lambda self: 2", "self.__class__ = Other", "pass"],
+)
+def test_a_method_that_is_replaced_is_looked_up_again(pool, change):
+    def code(change):
+        return f"class Other:\n    step = lambda self: 2\nclass A:\n    def step(self): {change}; return 1"
+
+    checks = "def test_a(student): a = student.A(); assert [a.step() for _ in range(3)] == [1, 2, 2]"
+    assert scores(pool, code("self.step = lambda: 2"), checks, code(change)) == [change != "pass"]

@@ -107,6 +107,7 @@ class _Link:
         self._callbacks: list[Callable[..., Any]] = []
         self._loans = Loans(self, self._stand_ins, self._callbacks)
         self._copies = reuse.Copies()
+        self._methods: dict[object, tuple[object, Handle]] = {}  # by owner's id and name; with the owner
         self._thrown: Exception | None = None
         self._depth = self._requests = self._decoding = 0
         self._overtime = 0.0
@@ -114,12 +115,14 @@ class _Link:
     def restore(self, name: str) -> None:
         self.replaced.remove(name)
         self.functions.pop(name, None)
+        self._methods.clear()
         if self._execution.process is self._process:
             self._execution.ask(do_request("restore", name), self._call_seconds)
 
     def end_check(self) -> None:
         for name in sorted(self.replaced):
             self.restore(name)
+        self._methods.clear()
         self._loans.close()
         self._loans = Loans(self, self._stand_ins, self._callbacks)
         self._requests, self._overtime, self._thrown, self._copies = 0, 0.0, None, reuse.Copies()
@@ -133,6 +136,10 @@ class _Link:
             if self._decoding:  # an object that poses as a part of a value
                 raise wire.Garbled
             _touch(now, origin.answer, called=operation not in ("get", "getattr"))
+        # Inside a callback, student code has run since the last word on its methods.
+        method = (id(operands[0]), operands[1]) if operation == "getattr" and not self._depth else None
+        if method in self._methods:
+            return reached_by(self._methods[method][1], origin)
         values = [*operands, *keywords.values()]
         encoded = [self._loans.as_sent(value) for value in values]
         if operation not in _NO_INPUTS:
@@ -144,9 +151,13 @@ class _Link:
             options |= {"listen": now.printed is not None, "forbid": now.forbidden}
         named = dict(zip(keywords, encoded[len(operands) :], strict=True))
         reply = self._ask(["do", operation, encoded[: len(operands)], named, options], origin, now)
+        if reply.effects.get("methods changed") or reply.error:
+            self._methods.clear()
         now.incidents += reply.incidents[: max(0, 100 - len(now.incidents))]
         try:
             result = self._outcome(reply, operation, origin, now)
+            if method and reply.effects.get("method") and issubclass(type(result), Handle):
+                self._methods[method] = operands[0], result
             if now.changes != "repeated":
                 return result
             changed = [

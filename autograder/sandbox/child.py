@@ -21,6 +21,7 @@ import numpy
 from . import forbidding, incidents, reuse, wire
 from .judging import Judge
 from .lending import Loans
+from .methods import Methods
 from .objects import OPERATIONS, Objects, encode_flattened
 from .protocol import JUDGE, Piece, Raised, do_request, run_request
 from .recorder import Recorder
@@ -64,7 +65,7 @@ class _Server:
         self._talking = self._interrupted = False
         self._turn = threading.RLock()  # the student's threads may all have the same callback
         self._objects = Objects(self._ask)
-        self._loans = Loans(self._objects)
+        self._loans, self._methods = Loans(self._objects), Methods()
         self._replaced: dict[str, object] = {}  # the notebook's own values of the names that a check has set
 
     def serve(self) -> None:
@@ -104,6 +105,8 @@ class _Server:
                 effects["error"] = self._objects.encode([type(error), error, error.args])
             effects["thrown"] = vars(error).get("_thrown")
             traceback.clear_frames(error.__traceback__)
+        if self._methods.have_changed():
+            effects["methods changed"] = True
         try:
             self._reply(kind, payload, effects | self._loans.effects())
         except wire.TooLarge:
@@ -122,8 +125,10 @@ class _Server:
         for earlier, place in options.get("twice", ()):
             values[place] = values[earlier]
         given, named = values[: len(operands)], dict(zip(keywords, values[len(operands) :], strict=True))
-        if options.get("first") and (pyplot := sys.modules.get("matplotlib.pyplot")):
-            pyplot.close("all")  # each check finds what a new cell would
+        if options.get("first"):
+            self._methods.forget()
+            if pyplot := sys.modules.get("matplotlib.pyplot"):
+                pyplot.close("all")  # each check finds what a new cell would
         self._loans.begin(values, options)
         match operation, given:
             case "get", [name] if namespace.get(name, ...) is ...:
@@ -151,6 +156,8 @@ class _Server:
         watched = options.get("listen") or options.get("forbid")
         with self._watching(given[0], options, effects) if watched else contextlib.nullcontext():
             result = OPERATIONS[operation](*given, **named)
+        if operation == "getattr" and self._methods.vouch(given[0], given[1], result):
+            effects["method"] = True
         if operation == "next":
             effects["numbers"] = self._objects.numbering.of(reuse.parts(result))
         effects["same"] = self._loans.number_of(result)
