@@ -1,6 +1,7 @@
 """Sets up stock nbgrader and Otter with the same answers and equivalent checks, and times them."""
 
 import json
+import math
 import tempfile
 from pathlib import Path
 
@@ -65,5 +66,7 @@ class Peers:
 
 def extrapolate(size: int, smallest: float, sample: int, sampled: float, parallel: bool) -> float:
     """A straight line through the times for one submission per process and for the sample."""
+    if sampled <= smallest:  # noise has swamped the slope
+        return math.nan
     first = CORES if parallel else 1
     return smallest + (sampled - smallest) * (size - first) / (sample - first)
