@@ -7,9 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-os.environ.update(
-    OPENBLAS_NUM_THREADS="1", MPLBACKEND="agg"
-)  # before numpy loads; one thread, as in the sandbox
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # as in the sandbox; it must be set before numpy loads
 
 from . import grading
 from .calls import enumeration, handle

@@ -41,7 +41,9 @@ def _with_outputs(root: Path, name: str) -> bytes:
     notebook = nbformat.reads(fill_in(released, Course.open(root).assignment(name), []).decode(), 4)
     nbclient.NotebookClient(notebook, extra_arguments=["--log-level=ERROR"]).execute()
     notebook.metadata.pop("widgets", None)
-    return str(nbformat.writes(notebook)).encode()
+    if b"image/png" not in (saved := str(nbformat.writes(notebook)).encode()):
+        raise SystemExit("The simulated notebooks have no pictures. Unset MPLBACKEND.")
+    return saved
 
 
 def simulate(root: Path, name: str, size: int, seed: int, slow: bool = False) -> dict[str, bytes]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
+import matplotlib
 import numpy as np
 
 from autograder.course.assignment import Assignment
@@ -48,6 +49,7 @@ def _importing_from(folder: Path) -> Iterator[None]:
 
 def notebook_seconds(assignment: Assignment, folders: Iterable[Path]) -> float:
     """Of notebooks with test cells, as far as the last of those. No figure is drawn."""
+    matplotlib.use("agg")  # not by the environment, which kernels inherit
     total = 0.0
     for folder in folders:
         write_files(folder, assignment.data_files)
