@@ -81,7 +81,7 @@ class Loans:
                 options["refresh"].append([number, content])
                 loan.sent = content
         for number, (value, content) in enumerate(zip(values, encoded, strict=True), self._count):
-            if not isinstance(value, Handle) and can_change(value):
+            if is_mutable(value):
                 self._loans[number] = _Loan(
                     value, self._shown.get(id(value), content) if trace.get().changes != "kept" else content
                 )
@@ -129,6 +129,11 @@ class Loans:
         """Undo every change, since a fixture's values serve the next student too."""
         for value, original in reversed(self._originals.values()):
             overwrite(value, original)
+
+
+def is_mutable(value: object) -> bool:
+    """Whether it crosses as a copy that the other side could change."""
+    return not issubclass(type(value), Handle) and can_change(value)
 
 
 def _copy(value: object) -> object:

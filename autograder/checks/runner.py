@@ -67,10 +67,8 @@ class Checks:
         A thread waits in their pytest's run loop until we are done.
         """
         if not self._twin:
-            other, ready = (
-                replace(self._assignment, seed=2 if self._assignment.seed == 1 else 1),
-                threading.Event(),
-            )
+            other = replace(self._assignment, seed=2 if self._assignment.seed == 1 else 1)
+            ready = threading.Event()
 
             def wait(collected: Collected) -> None:
                 self._twin = Checks(other, self._root, collected)
@@ -134,9 +132,7 @@ class Checks:
                 return outcomes | {name: first}
             return outcomes
 
-        while True:
-            with contextlib.suppress(Replanned):
-                return self._pristine(attempt)
+        return _replanning(lambda: self._pristine(attempt))
 
     def run(self, session: Session, only: Collection[str], measuring: bool = False) -> dict[str, Outcome]:
         """Run the checks named in `only`. Raises GraderFault if one of them breaks."""
@@ -144,13 +140,12 @@ class Checks:
         def attempt(collected: Collected) -> dict[str, tuple[Outcome, str]]:
             return {name: self._judge(collected, session, name, measuring) for name in self._names(only)}
 
-        while True:
-            with contextlib.suppress(Replanned):
-                # A check is run again only after them all, so that no other meets its side effects twice.
-                return {
-                    name: self._settled(session, name, *found)
-                    for name, found in self._pristine(attempt).items()
-                }
+        def in_full() -> dict[str, Outcome]:
+            """A check is run again only after them all, so that no other meets its side effects twice."""
+            judged = self._pristine(attempt)
+            return {name: self._settled(session, name, *found) for name, found in judged.items()}
+
+        return _replanning(in_full)
 
     def _names(self, only: Collection[str]) -> list[str]:
         return [item.id for item in self.items if item.id in only]
@@ -187,6 +182,12 @@ class Checks:
             failed = replace(outcome, failure=Failed("changed_argument", name=changed), margin=math.inf)
             return session.execution.traced(failed)
         return outcome
+
+
+def _replanning(run: Callable[[], _Result]) -> _Result:
+    while True:
+        with contextlib.suppress(Replanned):
+            return run()
 
 
 def _broke_down(result: Outcome | GraderFault) -> bool:

@@ -9,12 +9,12 @@ from typing import Any
 from ..errors import GraderFault
 from ..messages import Message, printable
 from ..sandbox import reuse, wire
-from ..sandbox.mutable import can_change, is_generator
+from ..sandbox.mutable import is_generator
 from ..sandbox.protocol import do_request
 from .conform import as_expected
 from .execution import Execution
 from .handles import Handle, Origin, about, reached_by
-from .loans import Loans
+from .loans import Loans, is_mutable
 from .replies import Reply
 from .secrecy import Input, Secrecy
 from .stand_ins import StandIns, as_raised
@@ -81,15 +81,11 @@ def _touch(now: Trace, name: str, called: bool) -> None:
     now.called = called
 
 
-def _is_mutable(value: object) -> bool:
-    return not issubclass(type(value), Handle) and can_change(value)
-
-
 def _repeated(values: Sequence[object]) -> list[tuple[int, int]]:
     """The places of an object that is given twice, as in add(x, x)."""
     first: dict[int, int] = {}
     places = ((first.setdefault(id(value), place), place) for place, value in enumerate(values))
-    return [(earlier, place) for earlier, place in places if earlier != place and _is_mutable(values[place])]
+    return [(earlier, place) for earlier, place in places if earlier != place and is_mutable(values[place])]
 
 
 class _Link:
@@ -274,7 +270,7 @@ class _Link:
                 raise wire.Garbled
         expected = dict(zip(expected, self._copies.of([*expected.values()], numbers), strict=True))
         lent = {
-            place: (v, wire.pack(self._loans.encode(v))) for place, v in expected.items() if _is_mutable(v)
+            place: (v, wire.pack(self._loans.encode(v))) for place, v in expected.items() if is_mutable(v)
         }
         try:
             result = self._callbacks[number](*[expected.pop(n) for n in range(len(arguments))], **expected)

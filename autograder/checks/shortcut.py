@@ -100,6 +100,5 @@ class Shortcut:
 def _is_plain(call: _Call) -> bool:
     """It has no teardown, asks nothing of pytest, and builds on no fixture of its own name."""
     kinds = (inspect.isgeneratorfunction, inspect.iscoroutinefunction, inspect.isasyncgenfunction)
-    return not any(is_kind(call.function) for is_kind in kinds) and not {"request", call.name} & {
-        *call.parameters
-    }
+    needs_pytest = "request" in call.parameters or call.name in call.parameters
+    return not (needs_pytest or any(is_kind(call.function) for is_kind in kinds))

@@ -183,9 +183,8 @@ class _Server:
     def _prepare_for_tests(self) -> None:
         vars(builtins)[JUDGE] = judge = Judge(self._ask)
         self._shell.streams[1].listener = judge.on_error_output
-        seed_generators(
-            0x5EED5EED
-        )  # not 0, or a test that the student has seeded with it would pass by itself
+        # Not 0, or a test that the student has seeded with it would pass by itself.
+        seed_generators(0x5EED5EED)
         os.environ["NBGRADER_EXECUTION"] = "autograde"
 
     def _ask(self, question: list[Any]) -> Any:
