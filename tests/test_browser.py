@@ -28,6 +28,8 @@ def page():
             executable_path=CHROMIUM, args=["--disable-background-networking"]
         )
         page = browser.new_page()
+        # Playwright catches file choosers only some time after the first listener is added.
+        page.on("filechooser", lambda _: None)
         page.route(lambda url: not url.startswith(("http://127.0.0.1", "file:")), lambda route: route.abort())
         yield page
         browser.close()
