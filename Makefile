@@ -7,9 +7,10 @@ demo: .venv/with-base
 	$(BIN)/spingrade demo
 
 # The tests start hundreds of workers, and each would compile the source where PYTHONDONTWRITEBYTECODE is set.
+# They also wait for servers and time limits, so one more process than cores keeps the cores busy.
 test: .venv/with-dev
 	$(BIN)/python -m compileall -q autograder source_core
-	$(BIN)/pytest -q --dist loadfile -n auto --maxprocesses 4
+	$(BIN)/pytest -q --dist loadfile -n $$(($$(nproc) + 1)) --maxprocesses 4 --no-loadscope-reorder
 
 lint: .venv/with-dev
 	$(BIN)/ruff check .
@@ -23,7 +24,8 @@ benchmark: .venv/with-benchmark
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
-# Installs the checkout, with the extra that the target names.
+# Installs the checkout, with the extra that the target names. pip would compile on one core, and libraries' tests too.
 .venv/with-%: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable ".$(if $(filter base,$*),,[$*])"
+	$(BIN)/pip install --quiet --no-compile --editable ".$(if $(filter base,$*),,[$*])"
+	-@$(BIN)/python -W ignore -m compileall -qq -j0 -x /tests/ .venv/lib
 	@touch $@
