@@ -1,5 +1,7 @@
 """Every student meets the checks as a new pytest process would have them, whoever was graded before."""
 
+from dataclasses import replace
+
 import pytest
 from notebooks import answer, made_up, notebook
 
@@ -12,12 +14,14 @@ import numpy as np, pytest
 from autograder.checks import assert_close
 pytestmark = pytest.mark.points(1)
 """
+BESIDE = {"solutions/a/hidden/helper.py": b"WANTED = [0, 3]", "solutions/a/hidden/log.txt": b"start\n"}
 CALLS, CALLS_TWICE = "def f(g): g()", "def f(g): g(); g()"
 SAME, OTHER = "def f(x): return x", "def f(x): return 0"
 
 
 def scores(pool, model, checks, *answers):
     assignment = made_up([answer(model)], HEAD + checks)
+    assignment = replace(assignment, files={**assignment.files, **BESIDE})
     results = [pool.one(assignment, Job({"a.ipynb": notebook(answer(code))})) for code in answers]
     return [result.fault or result.score for result in results]
 
@@ -83,6 +87,55 @@ R = np.random.default_rng(0)
 def test_a(student):
     assert student.f(R.random()) == np.random.default_rng(0).random()""",
     ),
+    "a cached list": (
+        SAME,
+        OTHER,
+        """
+import functools
+@functools.lru_cache
+def wanted(): return [0, 3]
+def test_a(student):
+    assert student.f(3) == wanted().pop()""",
+    ),
+    "a list that was cached on loading": (
+        SAME,
+        OTHER,
+        """
+import functools
+class Wanted:
+    @staticmethod
+    @functools.cache
+    def get(): return [0, 3]
+SIZE = len(Wanted.get())
+def test_a(student):
+    assert student.f(3) == Wanted.get().pop()""",
+    ),
+    "a helper that a check imports": (
+        SAME,
+        OTHER,
+        """
+def test_a(student):
+    from helper import WANTED
+    assert student.f(3) == WANTED.pop()""",
+    ),
+    "a new file": (
+        SAME,
+        OTHER,
+        """
+import os
+def test_a(student):
+    if student.f(3) == 3: os.mkdir("passed")
+    assert os.path.exists("passed")""",
+    ),
+    "a changed file": (
+        SAME,
+        OTHER,
+        """
+from pathlib import Path
+def test_a(student):
+    with (log := Path(__file__).with_name("log.txt")).open("a") as file: print(student.f(3), file=file)
+    assert log.read_text().split() == ["start", "3"]""",
+    ),
     "what only a wrong answer leaves": (
         SAME,
         OTHER,
@@ -134,6 +187,9 @@ with open({str(tmp_path / "log")!r}, "a") as log: log.write("+")
 del log
 @functools.cache
 def slow(): return 3
+@functools.lru_cache
+def early(n: int) -> list[int]: return [n]
+early(1)
 @pytest.fixture(scope="module")
 def source(seed): return np.random.default_rng(seed)
 @pytest.fixture(scope="module")

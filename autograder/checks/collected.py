@@ -49,7 +49,7 @@ class Collected:
         self._tests: dict[str, pytest.Function] = {}
         makers = {"student": lambda test: Student(self._session), "capsys": lambda test: Capture()}
         self._shortcut = Shortcut(self, {**makers, "rng": self._generator})
-        self.state = SharedState(root)
+        self.state = SharedState(root, root / assignment.folder)
         self.modules: dict[str, str] = {}  # by check, the name of its file
         self._session: Session
         self._running = ""

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import os
+import shutil
 import sys
 import tempfile
 import threading
@@ -19,7 +20,7 @@ from ..messages import BREAKDOWNS
 from ..storage import write_files
 from .collected import Collected
 from .session import Replanned, Session
-from .state import modules_under
+from .state import listing, modules_under
 from .trace import Changes, Failed, Outcome, Precedent, Trace
 
 _Result = TypeVar("_Result")
@@ -33,6 +34,7 @@ class Checks:
         self._precedents: dict[str, Precedent] = {}
         self._twin: Checks | None = None
         self._finished = threading.Event()
+        self._unpacked: list[object] = []
 
     @classmethod
     def open(cls, assignment: Assignment, folder: Path, use: Callable[["Checks"], None]) -> None:
@@ -48,12 +50,9 @@ class Checks:
                     checks._twins_thread.join(60)
 
         with tempfile.TemporaryDirectory(dir=folder) as unpacked:
-            write_files(root := Path(unpacked), assignment.files)
-            hidden = root / assignment.folder / "hidden"
-            hidden.mkdir(parents=True, exist_ok=True)
+            hidden = _unpack(assignment, root := Path(unpacked))
             path = sys.path[:]
             sys.path[:0] = [str(hidden), unpacked]
-            os.chdir(hidden.parent)
             try:
                 Collected(assignment, root, lend).start()
             finally:
@@ -96,6 +95,10 @@ class Checks:
                 raise GraderFault(collected.problem or "the checks differ each time that they are loaded")
             results.append(act(collected))
 
+        if listing(folder := self._root / self._assignment.folder) != self._unpacked:
+            shutil.rmtree(folder)
+            _unpack(self._assignment, self._root)
+            self._unpacked = listing(folder)
         kept = modules_under(self._root)
         _forget_modules(self._root)
         try:
@@ -182,6 +185,14 @@ class Checks:
             failed = replace(outcome, failure=Failed("changed_argument", name=changed), margin=math.inf)
             return session.execution.traced(failed)
         return outcome
+
+
+def _unpack(assignment: Assignment, root: Path) -> Path:
+    """Enters the assignment's folder, and returns that of its checks."""
+    write_files(root, assignment.files)
+    (hidden := root / assignment.folder / "hidden").mkdir(parents=True, exist_ok=True)
+    os.chdir(hidden.parent)
+    return hidden
 
 
 def _replanning(run: Callable[[], _Result]) -> _Result:

@@ -1,10 +1,12 @@
-"""Notices when a run has changed what the checks keep: globals, parameters and wide fixtures."""
+"""Notices when a run has changed what the checks keep: modules, parameters, wide fixtures and files."""
 
+import gc
 import hashlib
+import os
 import pickle
 import sys
 from collections.abc import Generator
-from functools import partial
+from functools import _lru_cache_wrapper, partial
 from pathlib import Path
 from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
@@ -12,6 +14,8 @@ from typing import Any
 import pytest
 
 from .handles import Handle
+
+_METHODS = (FunctionType, staticmethod, classmethod, _lru_cache_wrapper)
 
 
 def modules_under(root: Path) -> dict[str, ModuleType]:
@@ -21,23 +25,42 @@ def modules_under(root: Path) -> dict[str, ModuleType]:
     }
 
 
+def listing(folder: Path | str) -> list[object]:
+    """It differs once anything in the folder has been written, added or removed."""
+    with os.scandir(folder) as entries:
+        return [
+            (e.name, listing(e.path) if e.is_dir(follow_symlinks=False) else _stamp(e))
+            for e in entries
+            if e.name != "__pycache__"
+        ]
+
+
+def _stamp(entry: os.DirEntry[str]) -> tuple[int, int]:
+    status = entry.stat(follow_symlinks=False)
+    return status.st_size, status.st_ctime_ns
+
+
 class SharedState:
     """A pytest plugin. What cannot be looked into, such as a generator or an open file, counts as changed."""
 
-    def __init__(self, root: Path) -> None:
-        self._root = root
+    def __init__(self, root: Path, folder: Path) -> None:
+        """Modules count anywhere under `root`, and files in `folder`, where the checks run."""
+        self._root, self._folder = root, folder
         self._modules: dict[str, ModuleType] = {}
+        self._all_modules = 0
+        self._caches: list[Any] = []  # those that were empty
         self._values: list[object] = []
         self._pristine: bytes | None = None
 
     def is_spoiled(self) -> bool:
-        """Once true, it stays so."""
+        """Once true, it stays so. Filling a cache does not count, since it is emptied here."""
+        for cache in self._caches:
+            cache.cache_clear()
         if self._pristine and self._digest() != self._pristine:
             self._pristine = None
         return not self._pristine
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        self._modules = modules_under(self._root)
         self._values += [item.callspec.params for item in session.items if hasattr(item, "callspec")]
         self._pristine = self._digest()
 
@@ -52,20 +75,24 @@ class SharedState:
         return value
 
     def _digest(self) -> bytes | None:
+        if len(sys.modules) != self._all_modules:  # a check may import a helper as it runs
+            self._modules, self._all_modules = modules_under(self._root), len(sys.modules)
         digest = hashlib.sha256()
+        pickler = _Pickler(SimpleNamespace(write=digest.update), 5)
+        pickler.own, pickler.caches = self._modules.keys(), []
         try:
-            pickler = _Pickler(SimpleNamespace(write=digest.update), 5)
-            pickler.own = self._modules.keys()
-            pickler.dump([self._values, [_contents(module) for module in self._modules.values()]])
+            pickler.dump([self._values, [*map(_contents, self._modules.values())], listing(self._folder)])
         except Exception:
             return None
+        self._caches = [cache for cache in pickler.caches if not cache.cache_info().currsize]
         return digest.digest()
 
 
 class _Pickler(pickle.Pickler):
-    """For hashing only. It looks into the checks' own functions and classes, and no library's."""
+    """For hashing only. It looks into the checks' own functions, caches and classes, and no library's."""
 
     own: Any
+    caches: list[Any]
 
     def reducer_override(self, thing: Any) -> Any:
         kind = type(thing)
@@ -76,11 +103,17 @@ class _Pickler(pickle.Pickler):
         if kind is FunctionType and thing.__module__ in self.own:
             cells = [cell.cell_contents for cell in thing.__closure__ or ()]
             return int, (), [cells, thing.__defaults__, thing.__kwdefaults__, _contents(thing)]
+        if kind is _lru_cache_wrapper and thing.__module__ in self.own:
+            self.caches.append(thing)
+            return int, (), [held for held in gc.get_referents(thing) if held is not vars(thing)]
+        if kind in (staticmethod, classmethod):
+            return int, (), [thing.__func__]
         if issubclass(kind, type) and thing.__module__ in self.own:
+            kept = _contents(thing).items()
             return (
                 int,
                 (),
-                {name: v for name, v in _contents(thing).items() if not hasattr(type(v), "__get__")},
+                {name: v for name, v in kept if type(v) in _METHODS or not hasattr(type(v), "__get__")},
             )
         is_machinery = kind.__module__.startswith(("_pytest", "functools", "_abc")) and kind is not partial
         if is_machinery or issubclass(kind, type | FunctionType | ModuleType):
