@@ -250,6 +250,16 @@ def test_b(student): assert student.f([5, 4]) == 2"""
             "from fractions import Fraction\ndef f(): return Fraction(1, 3) + Fraction(1, 10**30)",
             "assert_close(student.f(), Fraction(1, 3))",
         ),
+        (
+            "def f(): return [range(2), [1, 2]]",
+            "def f(): return [range(2), range(2)]",
+            "assert_close(student.f(), [[0, 1], [1, 2]])",
+        ),
+        (
+            "def f(): return [[None, 1], [1, None]]",
+            "def f(): return [[0, None], [1, 0]]",
+            "assert_close(student.f(), [[0, 1], [1, 0]], where=~np.eye(2, dtype=bool))",
+        ),
     ],
     ids=[
         "a change of shape",
@@ -259,6 +269,8 @@ def test_b(student): assert student.f([5, 4]) == 2"""
         "a buffer given",
         "a buffer read in time",
         "fractions",
+        "a range",
+        "None where it does not count",
     ],
 )
 def test_as_in_one_process(pool, right, wrong, check):

@@ -15,7 +15,7 @@ from .trace import Failed, WrongValue, as_floats, failure_in, trace
 
 # A student's own class could be named after a graded input, so only these names are shown.
 _KNOWN_TYPES = {
-    *("NoneType", "str", "bytes", "dict", "set", "frozenset", "range", "ellipsis", "function", "method"),
+    *("NoneType", "str", "bytes", "dict", "set", "frozenset", "ellipsis", "function", "method"),
     *("generator", "coroutine", "map", "zip", "filter", "dict_values", "dict_keys", "type", "module"),
 }
 
@@ -49,6 +49,8 @@ def assert_close(
         raise ValueError("atol and rtol are single numbers")
     if not numeric or not _is_finite(wanted) or not 0 <= atol + rtol < math.inf:
         raise ValueError("assert_close needs finite numbers; for text, dicts and sets, use assert_equal")
+    if where is not None and got is not None:
+        got = _none_as_nan(plain(got))
     array = _numbers(got, keep_fractions=wanted.dtype.kind == "O")
     if array.dtype.kind == "b" and wanted.dtype.kind != "b":
         raise Failed("wrong_type", got="bool")
@@ -172,10 +174,16 @@ def _numbers(value: object, keep_fractions: bool = False) -> NDArray[Any]:
     return _widened(array)
 
 
+def _none_as_nan(value: object) -> object:
+    if type(value) is list or type(value) is tuple:
+        return [*map(_none_as_nan, value)]
+    return math.nan if value is None else value
+
+
 def _is_numeric(item: object) -> bool:
     if isinstance(item, np.ndarray | np.generic):
         return item.dtype.kind in "biufc"
-    return isinstance(item, int | float | complex | Fraction)
+    return isinstance(item, int | float | complex | Fraction | range)
 
 
 def _widened(array: NDArray[Any]) -> NDArray[Any]:
