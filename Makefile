@@ -10,7 +10,7 @@ demo: .venv/with-base
 # They also wait for servers and time limits, so one more process than cores keeps the cores busy.
 test: .venv/with-dev
 	$(BIN)/python -m compileall -q autograder source_core
-	$(BIN)/pytest -q --dist loadfile -n $$(($$(nproc) + 1)) --maxprocesses 4 --no-loadscope-reorder
+	$(BIN)/pytest -q --dist loadfile -n $$(($$(nproc) + 1)) --maxprocesses 4 --no-loadscope-reorder -o tmp_path_retention_policy=failed
 
 lint: .venv/with-dev
 	$(BIN)/ruff check .

@@ -1,4 +1,4 @@
-"""Single calls: a method through a handle, and exact enumeration."""
+"""Single calls: a method through a handle, a callback, and exact enumeration."""
 
 import argparse
 import json
@@ -28,7 +28,11 @@ class Counter:
         return self.count
 
     def clock(self):
-        return time.process_time()"""
+        return time.process_time()
+
+    def call(self, function, times):
+        for step in range(times):
+            function(step)"""
 
 _CHECK = """import time
 
@@ -39,11 +43,14 @@ import pytest
 def test_calls(student):
     counter = student.Counter()
     for _ in range(5):
-        began = counter.clock() + time.process_time()
+        times = [counter.clock() + time.process_time()]
         for step in range(2000):
             counter.add(step)
+        times.append(counter.clock() + time.process_time())
+        counter.call(lambda x: x + 1, 2000)
+        times.append(counter.clock() + time.process_time())
         with open({log!r}, "a") as log:
-            print((counter.clock() + time.process_time() - began) / 2000, file=log)
+            print(*times, file=log)
 """
 
 
@@ -53,8 +60,9 @@ def handle(template: Path, options: argparse.Namespace) -> None:
     check = _CHECK.format(log=str(log)).encode()
     write_files(course / "solutions/calls", {"calls.ipynb": notebook, "hidden/test_calls.py": check})
     seconds(course, "spingrade", "try", "calls", "solutions/calls/calls.ipynb")
-    cpu = np.median(np.loadtxt(log))
-    row("`counter.add(1)` through a handle", f"{1000 * cpu:.3f} ms of CPU, both sides", "aim: 0.2 ms", "")
+    method, callback = 1000 * np.median(np.diff(np.loadtxt(log)), axis=0) / 2000
+    row("`counter.add(1)` through a handle", f"{method:.3f} ms of CPU, both sides", "aim: 0.2 ms", "")
+    row("A call of the check's own function", f"{callback:.3f} ms of CPU, both sides", "", "")
 
 
 def enumeration(template: Path, options: argparse.Namespace) -> None:

@@ -40,6 +40,8 @@ _COMMANDS = (
     f"publish {_NAME}",
     f"withdraw {_NAME} 20270008",
     f"release {_NAME}",
+    f"verify {_NAME}",
+    "new extra",
     "--help",
 )
 _STAFF_PAGES = ("", _NAME, f"{_NAME}/students", f"{_NAME}/student?student={_WHO}", f"{_NAME}/report")
