@@ -136,6 +136,50 @@ def test_a(student):
     with (log := Path(__file__).with_name("log.txt")).open("a") as file: print(student.f(3), file=file)
     assert log.read_text().split() == ["start", "3"]""",
     ),
+    "a test class's self": (
+        CALLS,
+        CALLS_TWICE,
+        """
+class TestCalls:
+    calls = 0
+    def call(self): self.calls += 1
+    def test_a(self, student):
+        student.f(self.call)
+        assert self.calls == 1""",
+    ),
+    "a wrapper with a library's name": (
+        CALLS,
+        CALLS_TWICE,
+        """
+import functools, math
+@functools.wraps(math.sin)
+def sin(): sin.calls += 1
+sin.calls = 0
+def test_a(student):
+    student.f(sin)
+    assert sin.calls == 1""",
+    ),
+    **{
+        setting: (
+            SAME,
+            OTHER,
+            f"""
+import decimal, os, warnings
+def test_a(student):
+    assert student.f and {untouched}
+    if student.f(3) != 3:
+        {setting}
+        assert False""",
+        )
+        for setting, untouched in {
+            "decimal.getcontext().prec = 5": "decimal.getcontext().prec == 28",
+            "np.seterr(under='raise')": "np.geterr()['under'] == 'ignore'",
+            "np.set_printoptions(precision=1)": "str(np.array([0.25])) == '[0.25]'",
+            "os.environ['LEFT'] = '1'": "'LEFT' not in os.environ",
+            "os.chdir('hidden')": "os.path.exists('a.ipynb')",
+            "warnings.filterwarnings('error', 'odd')": "not warnings.warn('odd')",
+        }.items()
+    },
     "what only a wrong answer leaves": (
         SAME,
         OTHER,
@@ -172,10 +216,12 @@ TOP = np.random.rand()
 def wide(): return np.random.rand()
 def test_a(student, wide):
     drawn = [TOP, wide, np.random.rand(), random.random(), np.random.default_rng().random()]
-    assert student.f(1) and len(set(drawn)) == 5
+    drawn += [random.Random().random(), random.seed() or random.random(), student.f(None)]
+    assert student.f(1) and len(set(drawn)) == 8
     with open({str(tmp_path / "log")!r}, "a") as log: print(drawn, file=log)"""
+    draws = "import random\ndef f(x): return random.Random().random()"
     for again in ("", "\n# loaded once more"):
-        assert scores(pool, SAME, checks + again, SAME, SAME) == [1, 1]
+        assert scores(pool, draws, checks + again, draws, draws) == [1, 1]
     lines = (tmp_path / "log").read_text().splitlines()
     assert (len(lines), len(set(lines))) == (6, 1)
 
@@ -260,6 +306,32 @@ def test_b(student): assert student.f([5, 4]) == 2"""
             "def f(): return [[0, None], [1, 0]]",
             "assert_close(student.f(), [[0, 1], [1, 0]], where=~np.eye(2, dtype=bool))",
         ),
+        (
+            "def f(x): return sum(x)",
+            "def f(x):\n    global f\n    return (f := sum(x))",
+            "assert [student.f([1]), student.f([1, 2])] == [1, 3]",
+        ),
+        (
+            "def f(): return 1\ndef g(then):\n    global f\n    f = lambda: 2\n    return then()",
+            "def f(): return 1\ndef g(then): return 2",
+            "assert [student.f(), student.g(lambda: student.f()), student.f()] == [1, 2, 2]",
+        ),
+        (
+            "def f(g, x): return x - 0.5 * g(x)",
+            "def f(g, x): step = g(x); step *= 0.5; return x - step",
+            "assert_close(student.f(lambda x: x, np.ones(1)), [0.5])",
+        ),
+        (
+            "known = set()\ndef f(g): known.add(g); return len(known)",
+            "known = []\ndef f(g): known.append(g); return len(known)",
+            "x = []; assert [student.f(g) for g in (x.append, x.append, [].append)] == [1, 1, 2]",
+        ),
+        (
+            "def f(g): return g()",
+            "def f(g): return 4",
+            "from unittest import mock; assert student.f(g := mock.MagicMock(return_value=4)) == 4 *"
+            " g.call_count",
+        ),
     ],
     ids=[
         "a change of shape",
@@ -271,6 +343,11 @@ def test_b(student): assert student.f([5, 4]) == 2"""
         "fractions",
         "a range",
         "None where it does not count",
+        "a function that loses its name",
+        "a function that is replaced",
+        "a callback's argument returned",
+        "one callback twice",
+        "a mock",
     ],
 )
 def test_as_in_one_process(pool, right, wrong, check):
@@ -287,3 +364,23 @@ def test_a_method_that_is_replaced_is_looked_up_again(pool, change):
 
     checks = "def test_a(student): a = student.A(); assert [a.step() for _ in range(3)] == [1, 2, 2]"
     assert scores(pool, code("self.step = lambda: 2"), checks, code(change)) == [change != "pass"]
+
+
+def test_a_crash_does_not_undo_what_earlier_checks_did(pool):
+    model = "log = []\ndef f(x): log.append(x); return len(log)\ndef g(): return 1"
+    checks = """
+def test_a(student): assert student.f(0) == 1
+def test_b(student): assert student.g()
+def test_c(student): assert student.f(0) == 2
+def test_d(student): assert student.g()
+def test_e(student): assert student.f(0) == 3"""
+    crashing = model.replace("return 1", "import os; os._exit(1)")
+    assert scores(pool, model, checks, crashing, crashing.replace("len(log)", "1")) == [3, 1]
+
+
+@pytest.mark.parametrize(
+    "head", ["class Cases(unittest.TestCase):", "class TestB:\n    def __init__(self): pass"]
+)
+def test_a_class_that_pytest_passes_over_is_refused(pool, head):
+    checks = f"import unittest\ndef test_a(student): assert student.f(1)\n{head}\n    def test_b(self): pass"
+    assert "cannot be run: write them as functions" in scores(pool, SAME, checks, SAME)[0]

@@ -6,6 +6,7 @@ import os
 import re
 import signal
 import traceback
+import warnings
 import zlib
 from collections.abc import Callable, Generator
 from pathlib import Path
@@ -81,7 +82,9 @@ class Collected:
         trace.set(now)
         restart_watchdog()
         try:
-            failures = [self._as_failure(name, error) for error in self._shortcut.run(self._tests[name])]
+            with warnings.catch_warnings():
+                errors = self._shortcut.run(self._tests[name])
+            failures = [self._as_failure(name, error) for error in errors]
         finally:
             session.end_check()
         now.precedent.mutates |= now.learning and bool(now.changed or now.precedent.changes)
@@ -165,6 +168,19 @@ class Collected:
     def pytest_configure(self, config: pytest.Config) -> None:
         config.addinivalue_line("markers", "points(n): what the check is worth")
         config.pluginmanager.set_blocked("terminalreporter")
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pycollect_makeitem(self, name: str, obj: object) -> None:
+        """pytest would pass over such a class, and its points with it."""
+        if not (isinstance(obj, type) and any(each.startswith("test") for each in dir(obj))):
+            return
+        is_case = "unittest.case" in (base.__module__ for base in obj.__mro__)
+        is_built = any({"__init__", "__new__"} & {*vars(base)} for base in obj.__mro__[:-1])
+        if is_case or (name.startswith("Test") and is_built and getattr(obj, "__test__", True)):
+            self.problem = (
+                f"the checks in {name} cannot be run: write them as functions, or in a class that has no"
+                " __init__ and is no unittest.TestCase"
+            )
 
     def pytest_exception_interact(self, call: pytest.CallInfo[Any]) -> None:
         if call.when == "collect" and call.excinfo:

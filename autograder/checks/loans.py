@@ -6,6 +6,7 @@ import io
 import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from types import BuiltinMethodType, MethodType
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,7 @@ class Loans:
         self._link, self._stand_ins, self._callbacks = link, stand_ins, callbacks
         self._loans: dict[int, _Loan] = {}
         self._count = 0
-        self._numbers: dict[int, int] = {}
+        self._numbers: dict[object, int] = {}
         self._shown: dict[int, object] = {}  # by id, an argument's content once a change had come back
         self.changed: list[object] = []  # by the last request
         self._originals: dict[int, tuple[object, object]] = {}
@@ -53,7 +54,7 @@ class Loans:
         name = dotted_name(thing)
         if isinstance(thing, type) and name.startswith(("builtins.", "numpy.")) and loaded(name) is thing:
             return {"named": name}
-        if isinstance(thing, Iterator) and not isinstance(thing, io.IOBase):
+        if isinstance(thing, Iterator) and not (isinstance(thing, io.IOBase) or callable(thing)):
             return {"iterator": self._callback(thing, thing.__next__)}
         if callable(thing):
             return {"callback": [self._callback(thing, thing), _name(thing), _parameters(thing)]}
@@ -68,10 +69,13 @@ class Loans:
         )
 
     def _callback(self, thing: object, function: Callable[..., Any]) -> int:
-        if id(thing) not in self._numbers:
-            self._numbers[id(thing)] = len(self._callbacks)
+        key = (
+            thing if isinstance(thing, MethodType | BuiltinMethodType) else id(thing)
+        )  # x.f is new each time
+        if key not in self._numbers:
+            self._numbers[key] = len(self._callbacks)
             self._callbacks.append(function)
-        return self._numbers[id(thing)]
+        return self._numbers[key]
 
     def lend(self, values: Sequence[object], encoded: Sequence[object]) -> dict[str, Any]:
         """The options of a request with these operands."""

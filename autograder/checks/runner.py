@@ -20,16 +20,19 @@ from ..messages import BREAKDOWNS
 from ..storage import write_files
 from .collected import Collected
 from .session import Replanned, Session
+from .settings import Settings
 from .state import listing, modules_under
 from .trace import Changes, Failed, Outcome, Precedent, Trace
 
 _Result = TypeVar("_Result")
+_Judged = dict[str, tuple[Outcome, str]]
 _MANNERS = (Precedent, partial(Precedent, changes=True), partial(Precedent, plain=True))  # in the order tried
 
 
 class Checks:
-    def __init__(self, assignment: Assignment, root: Path, collected: Collected) -> None:
+    def __init__(self, assignment: Assignment, root: Path, settings: Settings, collected: Collected) -> None:
         self._assignment, self._root, self._collected = assignment, root, collected
+        self._settings = settings  # as they were before the checks were loaded
         self.items, self.modules, self.problem = collected.items, collected.modules, collected.problem
         self._precedents: dict[str, Precedent] = {}
         self._twin: Checks | None = None
@@ -41,7 +44,7 @@ class Checks:
         """Unpack the assignment under `folder`, call `use` once, and forget all that the checks imported."""
 
         def lend(collected: Collected) -> None:
-            checks = cls(assignment, root, collected)
+            checks = cls(assignment, root, settings, collected)
             try:
                 use(checks)
             finally:
@@ -51,13 +54,14 @@ class Checks:
 
         with tempfile.TemporaryDirectory(dir=folder) as unpacked:
             hidden = _unpack(assignment, root := Path(unpacked))
-            path = sys.path[:]
+            path, settings = sys.path[:], Settings.now()
             sys.path[:0] = [str(hidden), unpacked]
             try:
                 Collected(assignment, root, lend).start()
             finally:
                 os.chdir(folder)
                 sys.path[:] = path
+                settings.restore()
                 _forget_modules(root)
 
     def with_other_inputs(self) -> "Checks":
@@ -70,7 +74,7 @@ class Checks:
             ready = threading.Event()
 
             def wait(collected: Collected) -> None:
-                self._twin = Checks(other, self._root, collected)
+                self._twin = Checks(other, self._root, self._settings, collected)
                 self._twin._precedents = self._precedents
                 ready.set()
                 self._finished.wait()
@@ -99,6 +103,8 @@ class Checks:
             shutil.rmtree(folder)
             _unpack(self._assignment, self._root)
             self._unpacked = listing(folder)
+        os.chdir(folder)
+        self._settings.restore()
         kept = modules_under(self._root)
         _forget_modules(self._root)
         try:
@@ -140,15 +146,32 @@ class Checks:
     def run(self, session: Session, only: Collection[str], measuring: bool = False) -> dict[str, Outcome]:
         """Run the checks named in `only`. Raises GraderFault if one of them breaks."""
 
-        def attempt(collected: Collected) -> dict[str, tuple[Outcome, str]]:
-            return {name: self._judge(collected, session, name, measuring) for name in self._names(only)}
-
         def in_full() -> dict[str, Outcome]:
             """A check is run again only after them all, so that no other meets its side effects twice."""
-            judged = self._pristine(attempt)
+            attempt = partial(self._judge_all, session, self._names(only), measuring, {})
+            while (judged := self._pristine(attempt)) is None:
+                session.execution.close()
             return {name: self._settled(session, name, *found) for name, found in judged.items()}
 
         return _replanning(in_full)
+
+    def _judge_all(
+        self, session: Session, names: list[str], measuring: bool, fatal: _Judged, collected: Collected
+    ) -> _Judged | None:
+        """None if a check ended the process, and a later one so missed what earlier ones had done there.
+
+        `fatal` gathers such checks, which are not run again.
+        """
+        judged, begun, lost, missed = {}, False, False, False
+        for name in names:
+            judged[name] = fatal.get(name) or self._judge(collected, session, name, measuring)
+            if name in fatal:
+                continue
+            if judged[name][0].failure and not session.execution.process:
+                fatal[name], lost = judged[name], begun
+            else:
+                begun, missed = True, lost
+        return None if missed else judged
 
     def _names(self, only: Collection[str]) -> list[str]:
         return [item.id for item in self.items if item.id in only]

@@ -40,7 +40,7 @@ class Session:
 
     def get(self, name: str) -> Any:
         link, origin = self._linked(), Origin(name, name)
-        if name in link.functions:
+        if name in link.functions and not link.depth:  # inside a callback, the name may be bound anew already
             _touch(trace.get(), name, called=True)
             return reached_by(link.functions[name], origin)
         value = link.do("get", origin, name)
@@ -105,12 +105,12 @@ class _Link:
         self._copies = reuse.Copies()
         self._methods: dict[object, tuple[object, Handle]] = {}  # by owner's id and name; with the owner
         self._thrown: Exception | None = None
-        self._depth = self._requests = self._decoding = 0
+        self.depth = self._requests = self._decoding = 0
         self._overtime = 0.0
 
     def restore(self, name: str) -> None:
         self.replaced.remove(name)
-        self.functions.pop(name, None)
+        self.functions.clear()
         self._methods.clear()
         if self._execution.process is self._process:
             self._execution.ask(do_request("restore", name), self._call_seconds)
@@ -133,7 +133,7 @@ class _Link:
                 raise wire.Garbled
             _touch(now, origin.answer, called=operation not in ("get", "getattr"))
         # Inside a callback, student code has run since the last word on its methods.
-        method = (id(operands[0]), operands[1]) if operation == "getattr" and not self._depth else None
+        method = (id(operands[0]), operands[1]) if operation == "getattr" and not self.depth else None
         if method in self._methods:
             return reached_by(self._methods[method][1], origin)
         values = [*operands, *keywords.values()]
@@ -149,6 +149,8 @@ class _Link:
         reply = self._ask(["do", operation, encoded[: len(operands)], named, options], origin, now)
         if reply.effects.get("methods changed") or reply.error:
             self._methods.clear()
+        if reply.effects.get("rebound") or reply.error:
+            self.functions.clear()
         now.incidents += reply.incidents[: max(0, 100 - len(now.incidents))]
         try:
             result = self._outcome(reply, operation, origin, now)
@@ -173,16 +175,16 @@ class _Link:
 
     def _ask(self, request: list[object], origin: Origin, now: Trace) -> Reply:
         meter, began = self._process.meter, time.thread_time()
-        cpu = meter.cpu_so_far() if now.cpu is not None and not self._depth else None
-        seconds = None if self._depth else min(self._call_seconds, now.cpu_limit)
-        self._depth += 1
+        cpu = meter.cpu_so_far() if now.cpu is not None and not self.depth else None
+        seconds = None if self.depth else min(self._call_seconds, now.cpu_limit)
+        self.depth += 1
         try:
             reply = self._execution.ask(request, seconds, partial(self._call_back, origin, began))
         except BaseException:  # from inside a callback, which the process is still waiting for
             self._execution.close()
             raise
         finally:
-            self._depth -= 1
+            self.depth -= 1
         if cpu is not None and now.cpu is not None and not reply.ended:
             now.cpu += meter.cpu_so_far() - cpu
         self._requests += 1
@@ -205,7 +207,7 @@ class _Link:
             for name in (name for name in now.forbidden if name in used):
                 raise Failed("forbidden", function=name.removeprefix("builtins."))
         same = self._loans.settle(
-            effects, lambda data: self._decode(data, origin)[0], nested=bool(self._depth)
+            effects, lambda data: self._decode(data, origin)[0], nested=bool(self.depth)
         )
         if reply.error:
             raise self._error(reply, reply.error, operation, origin)
@@ -283,4 +285,5 @@ class _Link:
             return ["throw", builtin.__name__, str(error)[:1000]]
         contents = ((place, self._loans.encode(value), before) for place, (value, before) in lent.items())
         changed = [[place, content] for place, content, before in contents if wire.pack(content) != before]
-        return ["return", [self._loans.encode(result), changed]]
+        same = next((place for place, (value, _) in lent.items() if value is result), None)
+        return ["return", [self._loans.encode(result), changed, same]]

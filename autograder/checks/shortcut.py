@@ -39,6 +39,9 @@ class Shortcut:
         self._errors = []
         if (recipe := self._recipes.get(test)) is None:
             self._calls = []
+            if test.cls:  # pytest would keep its `self`
+                vars(test).pop("_instance", None)
+                test.obj = None
             test.session._setupstate.teardown_exact(test)  # the fixtures of another module
             # Naming its module as the next item keeps wider fixtures, and their values, for the next student.
             module: Any = test.parent

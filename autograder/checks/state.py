@@ -1,4 +1,4 @@
-"""Notices when a run has changed what the checks keep: modules, parameters, wide fixtures and files."""
+"""Notices when a run has changed the checks' modules, parameters, wide fixtures, files or settings."""
 
 import gc
 import hashlib
@@ -6,7 +6,7 @@ import os
 import pickle
 import sys
 from collections.abc import Generator
-from functools import _lru_cache_wrapper, partial
+from functools import _lru_cache_wrapper, partial, reduce
 from pathlib import Path
 from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
@@ -14,6 +14,7 @@ from typing import Any
 import pytest
 
 from .handles import Handle
+from .settings import Settings
 
 _METHODS = (FunctionType, staticmethod, classmethod, _lru_cache_wrapper)
 
@@ -81,7 +82,8 @@ class SharedState:
         pickler = _Pickler(SimpleNamespace(write=digest.update), 5)
         pickler.own, pickler.caches = self._modules.keys(), []
         try:
-            pickler.dump([self._values, [*map(_contents, self._modules.values())], listing(self._folder)])
+            around = [listing(self._folder), os.getcwd(), *Settings.now()]
+            pickler.dump([self._values, [*map(_contents, self._modules.values())], around])
         except Exception:
             return None
         self._caches = [cache for cache in pickler.caches if not cache.cache_info().currsize]
@@ -100,10 +102,10 @@ class _Pickler(pickle.Pickler):
             raise pickle.PicklingError("a student's object")
         if thing is int:
             return NotImplemented
-        if kind is FunctionType and thing.__module__ in self.own:
+        if kind is FunctionType and self._is_own(thing):
             cells = [cell.cell_contents for cell in thing.__closure__ or ()]
             return int, (), [cells, thing.__defaults__, thing.__kwdefaults__, _contents(thing)]
-        if kind is _lru_cache_wrapper and thing.__module__ in self.own:
+        if kind is _lru_cache_wrapper and self._is_own(thing):
             self.caches.append(thing)
             return int, (), [held for held in gc.get_referents(thing) if held is not vars(thing)]
         if kind in (staticmethod, classmethod):
@@ -119,6 +121,14 @@ class _Pickler(pickle.Pickler):
         if is_machinery or issubclass(kind, type | FunctionType | ModuleType):
             return int, (id(thing),)
         return NotImplemented
+
+    def _is_own(self, function: Any) -> bool:
+        """A wrapper may have taken the name of a library's function."""
+        module, name = getattr(function, "__module__", None), getattr(function, "__qualname__", "")
+        found = reduce(
+            lambda owner, part: getattr(owner, part, None), name.split("."), sys.modules.get(str(module))
+        )
+        return module in self.own or found is not function
 
 
 def _contents(owner: object) -> dict[str, object]:

@@ -66,6 +66,7 @@ class _Server:
         self._turn = threading.RLock()  # the student's threads may all have the same callback
         self._objects = Objects(self._ask)
         self._loans, self._methods = Loans(self._objects), Methods()
+        self._functions: dict[str, object] = {}  # the grader keeps these by name, until it hears otherwise
         self._replaced: dict[str, object] = {}  # the notebook's own values of the names that a check has set
 
     def serve(self) -> None:
@@ -107,6 +108,8 @@ class _Server:
             traceback.clear_frames(error.__traceback__)
         if self._methods.have_changed():
             effects["methods changed"] = True
+        if any(self._shell.user_ns.get(name) is not function for name, function in self._functions.items()):
+            effects["rebound"], self._functions = True, {}
         try:
             self._reply(kind, payload, effects | self._loans.effects())
         except wire.TooLarge:
@@ -134,6 +137,8 @@ class _Server:
             case "get", [name] if namespace.get(name, ...) is ...:
                 return "undefined", None
             case "get", [name]:
+                if callable(namespace[name]):
+                    self._functions[name] = namespace[name]
                 return "value", self._objects.encode(namespace[name])
             case "set", [name, value]:
                 self._replaced.setdefault(name, namespace.get(name, ...))

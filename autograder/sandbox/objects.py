@@ -102,6 +102,7 @@ class Objects:
     def __init__(self, ask: Ask) -> None:
         self._ask = ask
         self._held: dict[int, object] = {}
+        self._callbacks: dict[int, object] = {}  # a function that is given again is the same one
         self.numbering = Numbering()
 
     def encode(self, value: object) -> Any:
@@ -129,19 +130,20 @@ class Objects:
                 return pkgutil.resolve_name(name)
             case {"iterator": number}:
                 return _Iterator(self._callback(number, "next", None))
-        return self._callback(*data["callback"])
+        if (number := data["callback"][0]) not in self._callbacks:
+            self._callbacks[number] = self._callback(*data["callback"])
+        return self._callbacks[number]
 
     def _callback(
         self, number: int, name: str, parameters: list[tuple[str, int]] | None
     ) -> Callable[..., Any]:
         def callback(*arguments: object, **keywords: object) -> Any:
             numbers = self.numbering.of([*arguments, *keywords.values()])
-            result, changed = self._ask([number, self.encode([arguments, keywords]), numbers])
+            result, changed, same = self._ask([number, self.encode([arguments, keywords]), numbers])
+            given = dict[object, object]([*enumerate(arguments), *keywords.items()])
             for place, content in changed:
-                overwrite(
-                    keywords[place] if isinstance(place, str) else arguments[place], self.decode(content)
-                )
-            return self.decode(result)
+                overwrite(given[place], self.decode(content))
+            return self.decode(result) if same is None else given[same]
 
         callback.__name__ = callback.__qualname__ = name
         if parameters is not None:  # curve_fit, for one, counts them
