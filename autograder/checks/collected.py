@@ -82,7 +82,7 @@ class Collected:
         trace.set(now)
         restart_watchdog()
         try:
-            with warnings.catch_warnings():
+            with warnings.catch_warnings(record=True):
                 errors = self._shortcut.run(self._tests[name])
             failures = [self._as_failure(name, error) for error in errors]
         finally:
@@ -170,10 +170,10 @@ class Collected:
         config.pluginmanager.set_blocked("terminalreporter")
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_pycollect_makeitem(self, name: str, obj: object) -> None:
+    def pytest_pycollect_makeitem(self, name: str, obj: object) -> list[pytest.Item] | None:
         """pytest would pass over such a class, and its points with it."""
         if not (isinstance(obj, type) and any(each.startswith("test") for each in dir(obj))):
-            return
+            return None
         is_case = "unittest.case" in (base.__module__ for base in obj.__mro__)
         is_built = any({"__init__", "__new__"} & {*vars(base)} for base in obj.__mro__[:-1])
         if is_case or (name.startswith("Test") and is_built and getattr(obj, "__test__", True)):
@@ -181,6 +181,8 @@ class Collected:
                 f"the checks in {name} cannot be run: write them as functions, or in a class that has no"
                 " __init__ and is no unittest.TestCase"
             )
+            return []
+        return None
 
     def pytest_exception_interact(self, call: pytest.CallInfo[Any]) -> None:
         if call.when == "collect" and call.excinfo:
