@@ -69,9 +69,8 @@ class Loans:
         )
 
     def _callback(self, thing: object, function: Callable[..., Any]) -> int:
-        key = (
-            thing if isinstance(thing, MethodType | BuiltinMethodType) else id(thing)
-        )  # x.f is new each time
+        # Each look at x.f makes a new object, equal to the last.
+        key = thing if isinstance(thing, MethodType | BuiltinMethodType) else id(thing)
         if key not in self._numbers:
             self._numbers[key] = len(self._callbacks)
             self._callbacks.append(function)

@@ -56,6 +56,7 @@ class Checks:
             hidden = _unpack(assignment, root := Path(unpacked))
             path, settings = sys.path[:], Settings.now()
             sys.path[:0] = [str(hidden), unpacked]
+            os.chdir(hidden.parent)
             try:
                 Collected(assignment, root, lend).start()
             finally:
@@ -211,10 +212,9 @@ class Checks:
 
 
 def _unpack(assignment: Assignment, root: Path) -> Path:
-    """Enters the assignment's folder, and returns that of its checks."""
+    """Returns the folder of its checks."""
     write_files(root, assignment.files)
     (hidden := root / assignment.folder / "hidden").mkdir(parents=True, exist_ok=True)
-    os.chdir(hidden.parent)
     return hidden
 
 

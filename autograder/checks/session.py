@@ -53,7 +53,6 @@ class Session:
     def set(self, name: str, value: object) -> None:
         """Until `restore`, or the end of the check."""
         link = self._linked()
-        link.functions.pop(name, None)
         link.replaced.add(name)
         link.do("set", Origin(name, name), name, value)
 
@@ -110,10 +109,13 @@ class _Link:
 
     def restore(self, name: str) -> None:
         self.replaced.remove(name)
-        self.functions.clear()
-        self._methods.clear()
+        self._forget_names()
         if self._execution.process is self._process:
             self._execution.ask(do_request("restore", name), self._call_seconds)
+
+    def _forget_names(self) -> None:
+        self.functions.clear()
+        self._methods.clear()
 
     def end_check(self) -> None:
         for name in sorted(self.replaced):
@@ -147,10 +149,8 @@ class _Link:
             options |= {"listen": now.printed is not None, "forbid": now.forbidden}
         named = dict(zip(keywords, encoded[len(operands) :], strict=True))
         reply = self._ask(["do", operation, encoded[: len(operands)], named, options], origin, now)
-        if reply.effects.get("methods changed") or reply.error:
-            self._methods.clear()
         if reply.effects.get("rebound") or reply.error:
-            self.functions.clear()
+            self._forget_names()
         now.incidents += reply.incidents[: max(0, 100 - len(now.incidents))]
         try:
             result = self._outcome(reply, operation, origin, now)

@@ -6,14 +6,15 @@ import os
 import pickle
 import sys
 from collections.abc import Generator
-from functools import _lru_cache_wrapper, partial, reduce
+from functools import _lru_cache_wrapper, partial
 from pathlib import Path
 from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 import pytest
 
-from .handles import Handle
+from ..sandbox.protocol import dotted_name
+from .handles import Handle, loaded
 from .settings import Settings
 
 _METHODS = (FunctionType, staticmethod, classmethod, _lru_cache_wrapper)
@@ -124,11 +125,9 @@ class _Pickler(pickle.Pickler):
 
     def _is_own(self, function: Any) -> bool:
         """A wrapper may have taken the name of a library's function."""
-        module, name = getattr(function, "__module__", None), getattr(function, "__qualname__", "")
-        found = reduce(
-            lambda owner, part: getattr(owner, part, None), name.split("."), sys.modules.get(str(module))
+        return (
+            getattr(function, "__module__", None) in self.own or loaded(dotted_name(function)) is not function
         )
-        return module in self.own or found is not function
 
 
 def _contents(owner: object) -> dict[str, object]:

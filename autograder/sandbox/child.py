@@ -107,7 +107,7 @@ class _Server:
             effects["thrown"] = vars(error).get("_thrown")
             traceback.clear_frames(error.__traceback__)
         if self._methods.have_changed():
-            effects["methods changed"] = True
+            effects["rebound"] = True
         if any(self._shell.user_ns.get(name) is not function for name, function in self._functions.items()):
             effects["rebound"], self._functions = True, {}
         try:
