@@ -212,7 +212,7 @@ def _head_start(options: argparse.Namespace) -> object:
     """Where notebooks are to run here, their libraries load while the command's own do."""
     if "no_sandbox" not in options or getattr(options, "scheduler", None):
         return None
-    from .grading.nursery import Nursery
+    from .workers.nursery import Nursery
 
     (nursery := Nursery()).start()
     atexit.register(nursery.close)

@@ -19,8 +19,8 @@ from tornado.web import HTTPError
 
 from .course.deadlines import due_date
 from .course.folder import CONFIG, Course
+from .engine.submission.review import as_markdown, is_rendered
 from .grading.current import load_standings
-from .grading.review import as_markdown, is_rendered
 from .language import pick
 from .notebook import markup
 from .outputs.terminal import number

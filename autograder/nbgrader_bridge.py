@@ -25,13 +25,13 @@ from .errors import Refusal
 from .formgrader import amend_formgrader, prepare_page, take_over
 from .grading.batch import Batch
 from .grading.current import load_standings
-from .grading.pool import LocalPool
 from .intake.collect import Request, collect
 from .intake.uploads import with_uploads
 from .outputs import feedback, scores, terminal
 from .release.publish import release
 from .release.verify import verify
 from .storage import write_file
+from .workers.pool import LocalPool
 
 Step = Callable[[Course, list[str], Any], None]
 

@@ -12,8 +12,8 @@ from unittest import mock
 
 import numpy as np
 
-from autograder.checks.runner import Checks
 from autograder.course.assignment import Assignment
+from autograder.engine.checks.runner import Checks
 from autograder.errors import GraderFault
 
 Comparisons = dict[str, list[tuple[str, str]]]  # by check: the expression, and a test of its value `got`

@@ -14,11 +14,11 @@ import matplotlib
 import numpy as np
 
 from autograder.course.assignment import Assignment
+from autograder.engine.running.plan import Planner
+from autograder.engine.testcells.arranging import arrange
 from autograder.notebook.cells import read_cells
-from autograder.notebook.plan import Planner
 from autograder.notebook.statements import Statement, split
 from autograder.storage import write_files
-from autograder.testcells.arranging import arrange
 
 from .comparisons import Comparisons
 

@@ -13,9 +13,9 @@ from autograder import cli
 from autograder.course.folder import Course
 from autograder.course.results import Job
 from autograder.course.settings import Limits
-from autograder.grading.pool import LocalPool
 from autograder.record.database import open_gradebook
 from autograder.storage import write_files
+from autograder.workers.pool import LocalPool
 
 QUICK = Limits(call_seconds=0.5, cell_seconds=0.5, wait_seconds=1, memory_mb=256)
 

@@ -11,7 +11,7 @@ import pytest
 from notebooks import blank, cells_of, changed, failures, pair_mean, role, solved
 
 from autograder.checks import as_array, assert_close, assert_raises
-from autograder.checks.trace import Failed, Trace, trace
+from autograder.engine.checks.trace import Failed, Trace, trace
 
 NEXT_CELL = len(cells_of(solved())) + 1
 

@@ -10,8 +10,8 @@ from kernels import in_the_grader
 from notebooks import assignment, changed, code, failures, pair_mean, role, solved
 
 from autograder.course.results import Job
+from autograder.engine.running.plan import Planner
 from autograder.notebook.cells import notebook_json, read_cells
-from autograder.notebook.plan import Planner
 
 FORGET = "del p_both_heads"
 RIGHT = {
@@ -60,7 +60,7 @@ def old_landlock(src, dst):
         raise OSError(errno.EXDEV, "Invalid cross-device link")
     real(src, dst)
 os.rename = os.replace = old_landlock
-from autograder.sandbox import substitutes
+from autograder.engine.kernel import substitutes
 substitutes.install()
 os.makedirs("a/c"); os.mkdir("b"); open("a/c/x", "w").write("1"); open("a/y", "w").write("2")
 os.replace("a/y", "b/y"); os.rename("a/c", "b/c")

@@ -10,8 +10,8 @@ from types import SimpleNamespace
 import pytest
 from notebooks import solved
 
-from autograder.grading.nursery import Nursery
-from autograder.sandbox.machine import cannot_start
+from autograder.engine.confine.machine import cannot_start
+from autograder.workers.nursery import Nursery
 
 
 def run(*arguments, **options):

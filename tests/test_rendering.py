@@ -9,7 +9,7 @@ from notebooks import changed, code, notebook
 from written import ASK_PLOT, PLOT, WHY, add_questions, answered, picture
 
 from autograder.course.folder import Course
-from autograder.grading.answers import Answers
+from autograder.engine.submission.answers import Answers
 from autograder.notebook import markup
 from autograder.notebook.cells import cell_json, read_cells
 from autograder.notebook.rendering import Renderer

@@ -10,11 +10,11 @@ import pytest
 from notebooks import ROOT, WRONG, changed, failures, pair_mean, role, solved
 
 import source_core
+from autograder.engine.confine import files
+from autograder.engine.confine.launcher import Sandbox
+from autograder.engine.confine.origin import Origin
+from autograder.engine.confine.selftest import prove_confinement
 from autograder.errors import Refusal
-from autograder.sandbox import files
-from autograder.sandbox.launcher import Sandbox
-from autograder.sandbox.origin import Origin
-from autograder.sandbox.selftest import prove_confinement
 
 pytestmark = pytest.mark.fresh_workers
 

@@ -18,8 +18,8 @@ from notebooks import BIN, ROOT, WRONG, blank, pair_mean, solved, zipped
 
 from autograder.course.folder import Course
 from autograder.course.results import GAVE_WAY, Job
-from autograder.grading.lanes import Lanes
 from autograder.intake import uploads
+from autograder.workers.lanes import Lanes
 
 CHECKS = "solutions/problem03/hidden/test_checks.py"
 RIGHT, SEVEN = solved(), solved(WRONG)

@@ -9,11 +9,11 @@ from types import SimpleNamespace
 import pytest
 from notebooks import assignment
 
-from autograder.checks.execution import Execution, Work
+from autograder.engine.confine.meter import Meter, Stopped
+from autograder.engine.running.by_statement import Execution, Work
+from autograder.engine.running.plan import Planner
 from autograder.errors import GraderFault
 from autograder.notebook.cells import Cell, Unreadable
-from autograder.notebook.plan import Planner
-from autograder.sandbox.meter import Meter, Stopped
 
 FOR_EVER = 10**9
 
@@ -72,7 +72,7 @@ def test_so_does_one_that_would_be_run_again_without_end():
 
 @pytest.fixture
 def no_inspection(monkeypatch):
-    monkeypatch.setattr("autograder.sandbox.meter.TICK", 1e9)
+    monkeypatch.setattr("autograder.engine.confine.meter.TICK", 1e9)
 
 
 def test_waiting_for_a_processor_is_not_charged(tmp_path, no_inspection):

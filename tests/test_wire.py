@@ -22,11 +22,11 @@ from hypothesis.extra import numpy as arrays
 from test_fuzz import documents, fuzz, mutated
 
 from autograder.checks import assert_close, assert_equal
-from autograder.checks.handles import Origin
-from autograder.checks.stand_ins import StandIns
-from autograder.checks.trace import Failed, Trace, trace
-from autograder.sandbox import wire
-from autograder.sandbox.objects import Objects
+from autograder.engine import wire
+from autograder.engine.checks.handles import Route
+from autograder.engine.checks.stand_ins import StandIns
+from autograder.engine.checks.trace import Failed, Trace, trace
+from autograder.engine.kernel.objects import Objects
 
 X, F = sympy.Symbol("x", positive=True), sympy.Function("f")
 DAYS = pd.date_range("2027-01-01", periods=2, name="day")
@@ -142,7 +142,7 @@ def judge(data):
     """Decode it as a reply. If that works, it must not pass for a number that it cannot know."""
     trace.set(Trace())
     with contextlib.suppress(wire.Garbled, Failed):
-        value = StandIns(Absent()).decoder(Origin("a", "a")).decode(data)
+        value = StandIns(Absent()).decoder(Route("a", "a")).decode(data)
         for compare, expected in (
             (assert_close, 0.123456),
             (assert_close, [0.123456, 3**700]),

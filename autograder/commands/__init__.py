@@ -1,6 +1,6 @@
 """One function for each command: call, then print. Each imports what only it needs."""
 
-from .marking import accept, collect, extend, grade, late, override, roster, try_one, withdraw
+from .grading import accept, collect, extend, grade, late, override, roster, try_one, withdraw
 from .results import feedback, history, report, scores
 from .site import links, lti, publish, serve
 from .teaching import demo, init, new, release, verify

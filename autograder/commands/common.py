@@ -7,9 +7,9 @@ from pathlib import Path
 from ..course.folder import Course
 from ..errors import Refusal
 from ..grading.batch import Batch
-from ..grading.pool import Isolation, LocalPool, Pool
 from ..intake.uploads import with_uploads
 from ..outputs import terminal
+from ..workers.pool import Isolation, LocalPool, Pool
 
 
 def open_course() -> Course:
@@ -18,7 +18,7 @@ def open_course() -> Course:
 
 def open_pool(course: Course, options: Namespace) -> Pool:
     if getattr(options, "scheduler", None):
-        from ..grading.cluster import ClusterPool
+        from ..workers.cluster import ClusterPool
 
         if options.no_sandbox:
             raise Refusal("Dask workers always confine student code; leave out --no-sandbox.")

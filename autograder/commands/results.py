@@ -6,7 +6,7 @@ from argparse import Namespace
 from ..course.folder import Course
 from ..errors import Refusal
 from ..grading.current import load_standings
-from ..grading.decisions import set_published
+from ..marking.decisions import set_published
 from ..outputs import scores as formats
 from ..outputs import terminal
 from ..outputs.terminal import say

@@ -5,12 +5,12 @@ import sys
 from argparse import Namespace
 
 from ..errors import Refusal
-from ..grading.decisions import set_published
-from ..grading.pool import LocalPool, Pool
+from ..marking.decisions import set_published
 from ..outputs import scores as formats
 from ..outputs.terminal import say
 from ..record.database import open_gradebook
 from ..storage import write_file
+from ..workers.pool import LocalPool, Pool
 from .common import open_course, open_pool
 
 

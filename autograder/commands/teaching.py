@@ -12,13 +12,13 @@ from ..course.scaffold import create_assignment, create_course
 from ..errors import Refusal
 from ..grading.batch import Batch
 from ..grading.current import load_standings
-from ..grading.pool import LocalPool, Pool
 from ..outputs import terminal
 from ..outputs.terminal import say
 from ..release import publish as releasing
 from ..release.handout import build_handout
 from ..release.verify import verify as prove
 from ..storage import replace_folder
+from ..workers.pool import LocalPool, Pool
 from .common import open_course, open_pool, run_batch
 
 

@@ -1,1 +1,1 @@
-"""From the files of a submission to its result, one at a time or a class at once."""
+"""Grades a class with a pool of workers, and puts the results on record."""

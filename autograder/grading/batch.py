@@ -17,7 +17,7 @@ from ..record.listings import worksheets
 from ..record.standing import Ledger, Standing, lines_of
 from ..record.structure import stored_rubric
 from ..record.students import Directory
-from .pool import Pool
+from ..workers.pool import Pool
 from .recording import copies_folder, copy_times, record, write_copies
 
 _SAVE_SECONDS = 1.0  # results are committed in groups, as a commit costs more than grading

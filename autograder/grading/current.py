@@ -13,7 +13,7 @@ from ..record.listings import current_rows, worksheets
 from ..record.standing import Ledger, Standing
 from ..record.structure import stored_rubric
 from ..record.students import Directory
-from .pool import LocalPool
+from ..workers.pool import LocalPool
 
 _described: dict[str, tuple[Item, ...]] = {}  # by fingerprint
 

@@ -15,14 +15,14 @@ from .. import lms
 from ..course.deadlines import parse_moment
 from ..course.submission import SECRET, TIMESTAMP, Receipt, Submission
 from ..errors import Refusal
-from ..lms.common import Attempt, Known, Member, Named
+from ..lms.common import Attempt, DownloadedFile, Known, Named
 from ..record.students import Directory, is_folder_name
 from .download import list_download
 
 FOLDER = "folder"  # the source of files that no LMS has named
 
 
-def from_download(members: list[Member], assignment: str, known: Known) -> list[Attempt]:
+def from_download(members: list[DownloadedFile], assignment: str, known: Known) -> list[Attempt]:
     named, loose = defaultdict[str, Named](list), []
     for member in members:
         matches = ((name, each.FILES.search(member.path)) for name, each in lms.EVERY.items())
@@ -36,7 +36,7 @@ def from_download(members: list[Member], assignment: str, known: Known) -> list[
     return attempts + _from_plain_files(loose, assignment, known.directory)
 
 
-def _from_plain_files(members: list[Member], assignment: str, directory: Directory) -> list[Attempt]:
+def _from_plain_files(members: list[DownloadedFile], assignment: str, directory: Directory) -> list[Attempt]:
     """Files have no order here, so all of a student's are one attempt. The others stay apart, by folder."""
     shared = os.path.commonpath([os.path.dirname(member.path) for member in members] or [""])
     attempts: dict[tuple[str, str], Attempt] = {}
@@ -93,7 +93,7 @@ def from_collected(folder: Path, chosen: Path, zone: tzinfo, earlier: bool) -> A
     own = {name: data for name, data in before.files.items() if (folder / name).is_relative_to(chosen)}
     if not own:
         raise Refusal(f"{chosen} holds no files that can be read.")
-    files = [(name, Member(name, len(data), partial(bytes, data))) for name, data in own.items()]
+    files = [(name, DownloadedFile(name, len(data), partial(bytes, data))) for name, data in own.items()]
     return Attempt(receipt, files, time=time, secret=before.bookkeeping.get(SECRET, b""))
 
 

@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 
 from ..course import submission
 from ..errors import Refusal
-from ..lms.common import Member
+from ..lms.common import DownloadedFile
 from ..storage import is_clutter, is_installed, walk
 from .sheet import encoding_of
 
@@ -22,7 +22,7 @@ _UTF8_NAMES = 0x800
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError)
 
 
-def list_download(path: Path) -> list[Member]:
+def list_download(path: Path) -> list[DownloadedFile]:
     """A zip's or a folder's files, or the one file."""
     if path.is_dir():
         members = [_from_file(name, file) for name, file in walk(path, leave_out=is_installed)]
@@ -39,7 +39,7 @@ def list_download(path: Path) -> list[Member]:
     return members
 
 
-Files = list[tuple[str, Member]]
+Files = list[tuple[str, DownloadedFile]]
 
 
 def within_limits(named: Files) -> tuple[Files, bool]:
@@ -68,7 +68,7 @@ def read_members(named: Files, open_zips: bool = True) -> tuple[dict[str, bytes]
     return files, trimmed
 
 
-def _unzipped(name: str, member: Member) -> Files:
+def _unzipped(name: str, member: DownloadedFile) -> Files:
     """Nothing for a damaged zip, which is kept as it is: grading will say that it is no notebook."""
     if not name.lower().endswith(".zip"):
         return []
@@ -92,27 +92,29 @@ def _free_name(path: str, taken: dict[str, bytes]) -> str:
 
 def from_upload(name: str, data: bytes) -> Files:
     """A file that came with its name, or what is in it if it is a zip. Nothing is unpacked yet."""
-    member = Member(name := _safe(name).rpartition("/")[2], len(data), lambda: data)
+    member = DownloadedFile(name := _safe(name).rpartition("/")[2], len(data), lambda: data)
     return _unzipped(name, member) or [(name, member)]
 
 
-def _from_file(name: str, path: Path) -> Member:
+def _from_file(name: str, path: Path) -> DownloadedFile:
     raw, status = (
         name.encode(errors="surrogateescape"),
         path.stat(),
     )  # `unzip` leaves Korean names as they were
     name = _safe(_decoded([raw])[0])
-    return Member(name, status.st_size, partial(_read, name, path.read_bytes), checksum=status.st_mtime_ns)
+    return DownloadedFile(
+        name, status.st_size, partial(_read, name, path.read_bytes), checksum=status.st_mtime_ns
+    )
 
 
-def _from_zip(archive: zipfile.ZipFile) -> list[Member]:
+def _from_zip(archive: zipfile.ZipFile) -> list[DownloadedFile]:
     infos = [info for info in archive.infolist() if not info.is_dir()]
     # From Python 3.12, zipfile itself finds the true name where WinRAR puts it.
     unlabelled = [i for i in infos if not i.flag_bits & _UTF8_NAMES and i.filename == i.orig_filename]
     names = dict(zip(unlabelled, _decoded([i.filename.encode("cp437") for i in unlabelled]), strict=False))
     paths = ((names.get(info, info.filename), info) for info in infos)
     return [
-        Member(
+        DownloadedFile(
             _safe(path),
             info.file_size,
             partial(_read, _safe(path), partial(_unpack, archive, info)),

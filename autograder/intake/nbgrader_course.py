@@ -22,7 +22,7 @@ _CONFIGS = ("nbgrader_config.py", "nbgrader_config.json")
 
 
 @dataclass(frozen=True)
-class Entry:
+class ManualMark:
     """What a person entered for one cell of one submission."""
 
     assignment: str
@@ -154,7 +154,7 @@ class NbgraderCourse:
             if row["assignment_id"] in self._submissions
         }
 
-    def entries(self) -> Iterator[Entry]:
+    def entries(self) -> Iterator[ManualMark]:
         copies, notebooks = self._by_id("submitted_notebook"), self._by_id("notebook")
         # Before nbgrader 0.6, each kind of cell had a table of its own.
         cells = self._by_id("grade_cell") | self._by_id("solution_cell") | self._by_id("base_cell")
@@ -169,7 +169,7 @@ class NbgraderCourse:
                     assignment, student, _ = self._submissions[copy["assignment_id"]]
                     if row[column] is not None:
                         where = notebooks[copy["notebook_id"]]["name"], cells[row["cell_id"]]["name"]
-                        yield Entry(assignment, student, *where, kind, row[column])
+                        yield ManualMark(assignment, student, *where, kind, row[column])
 
 
 def read_time(written: object) -> datetime:

@@ -11,8 +11,8 @@ from ..course.assignment import Assignment
 from ..course.deadlines import parse_zone
 from ..course.folder import Course
 from ..course.submission import RECEIPT, Receipt, Submission
+from ..engine.submission.choose import is_foreign
 from ..errors import Refusal
-from ..grading.choose import is_foreign
 from ..notebook.cells import Unreadable
 from ..record import events, mirror
 from ..record.database import open_gradebook

@@ -23,7 +23,7 @@ def now() -> datetime:
 
 
 @dataclass
-class Attempt:
+class AttemptView:
     id: str
     number: int
     digest: str
@@ -57,8 +57,8 @@ class Attempts:
         self._per_day = Counter[date]()
         self.all = self._list()
 
-    def _list(self) -> list[Attempt]:
-        found: list[Attempt] = []
+    def _list(self) -> list[AttemptView]:
+        found: list[AttemptView] = []
         last = self._history.attempts[-1].id if self._history.attempts else 0
         for event in self._history.seen:
             data = event.data
@@ -70,7 +70,7 @@ class Attempts:
             else:
                 uploaded = parse_moment(data["time"], UTC) if "upload" in data else None
                 key = data.get("upload") or f"collected-{len(found) + 1}"
-                attempt = Attempt(
+                attempt = AttemptView(
                     key, len(found) + 1, data["digest"], data["time"], uploaded, data.get("files", {})
                 )
                 found.append(attempt)
@@ -83,7 +83,7 @@ class Attempts:
         # What the staff filed and then took back may be somebody else's.
         return [attempt for attempt in found if attempt.uploaded or not attempt.withdrawn]
 
-    def _hidden(self, attempt: Attempt) -> Hidden:
+    def _hidden(self, attempt: AttemptView) -> Hidden:
         day = attempt.uploaded and self._day(attempt.uploaded)
         self._per_day.update([day] if day else [])
         if self.withheld or (day and not (self.allowance or self.published)):
@@ -102,13 +102,13 @@ class Attempts:
         return max(0, self.allowance - self._per_day[self._day(now())])
 
     @property
-    def counting(self) -> Attempt | None:
+    def counting(self) -> AttemptView | None:
         return next((attempt for attempt in self.all if attempt.counts), None)
 
-    def find(self, key: str) -> Attempt | None:
+    def find(self, key: str) -> AttemptView | None:
         return next((attempt for attempt in self.all if attempt.id == key), None)
 
-    def is_current(self, attempt: Attempt) -> bool:
+    def is_current(self, attempt: AttemptView) -> bool:
         """Whether it has a result from the checks as they are now."""
         event, stored = self._history.results.get(attempt.digest), self._history.stored
         if not event or event.data["fingerprint"] != self.assignment.fingerprint:
@@ -116,10 +116,10 @@ class Attempts:
         displaced = attempt.counts and not (stored and stored.digest == attempt.digest)
         return not displaced and (self._has_rubric or event.data["status"] == "grader_error")
 
-    def owed(self) -> list[Attempt]:
+    def owed(self) -> list[AttemptView]:
         """The uploads to grade unasked. After an edit, the rest wait for `grade` or for a visit."""
 
-        def lacks_a_verdict(attempt: Attempt) -> bool:
+        def lacks_a_verdict(attempt: AttemptView) -> bool:
             event = self._history.results.get(attempt.digest)
             stored = self._history.stored
             displaced = attempt.counts and (not stored or stored.digest != attempt.digest)
@@ -130,7 +130,7 @@ class Attempts:
         )
         return [each for each in wanted if lacks_a_verdict(each) and not self.is_current(each)]
 
-    def standing(self, attempt: Attempt | None) -> Standing:
+    def standing(self, attempt: AttemptView | None) -> Standing:
         """Of the attempt that counts, the real one, less any marks that are not published yet.
 
         Of any other, what the checks would give it. One that is hidden has no result.
@@ -146,7 +146,7 @@ class Attempts:
             history = history.without_marks(history.stored, keep_told=True)
         return self._ledger.standing(self.student, self.rubric, submission, self._row, history)
 
-    def _submission(self, attempt: Attempt) -> Submission:
+    def _submission(self, attempt: AttemptView) -> Submission:
         if attempt.counts and self._on_disk.digest == attempt.digest:
             return self._on_disk
         return Submission(bookkeeping={TIMESTAMP: attempt.stamp.encode()}, digest=attempt.digest)

@@ -9,7 +9,7 @@ from pathlib import Path
 from ..course.folder import Course
 from ..course.rubric import Item
 from ..outputs import groups
-from ..record.marking import Request
+from ..record.criteria import RegradeRequest
 from ..record.standing import Standing
 from ..storage import walk
 from .questions import progress
@@ -26,7 +26,7 @@ class Attention:
     max_score: float | None
     ungraded: list[Standing]
     holds: list[groups.Group]
-    requests: list[tuple[Standing, Request]]
+    requests: list[tuple[Standing, RegradeRequest]]
     questions: list[tuple[Item, int, int]]  # each with how many answers are marked, and of how many
     notes: dict[str, list[Standing]]
     unassigned: dict[str, list[str]]  # the names of the files, by their folder

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ..grading.current import load_standings
-from ..grading.marking import Conflict
+from ..marking.by_question import Conflict
 from ..record import events
 from ..record.database import open_gradebook
 from ..record.standing import Standing

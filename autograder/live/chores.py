@@ -12,11 +12,11 @@ from pathlib import Path
 from ..course.folder import Course
 from ..errors import Refusal
 from ..grading.batch import Batch
-from ..grading.pool import Pool
 from ..intake.collect import Request, collect
 from ..intake.roster import import_roster
 from ..outputs import terminal
 from ..outputs.push import push
+from ..workers.pool import Pool
 from .watch import Watch, log
 
 MAX_DOWNLOAD = 4 * 10**9

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 
-from ..grading.pool import Pool
+from ..workers.pool import Pool
 from .board import Board
 from .chores import Chores
 from .questions import Claims

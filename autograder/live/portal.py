@@ -11,12 +11,12 @@ from typing import Any
 
 from ..course.assignment import Assignment
 from ..course.submission import TIMESTAMP, Submission, format_timestamp
+from ..engine.submission.choose import doubts_about
 from ..errors import Refusal
-from ..grading.choose import doubts_about
-from ..grading.marking import ask_for_regrade
 from ..intake import uploads
 from ..intake.shelf import find_attempt
 from ..intake.uploads import Upload
+from ..marking.by_question import ask_for_regrade
 from ..messages import Message
 from ..notebook.cells import Unreadable
 from ..outputs import scores
@@ -26,8 +26,8 @@ from ..record.events import actor
 from ..record.standing import Standing
 from ..record.timing import Clock, Timing
 from ..storage import Files, walk
-from .attempts import Attempt, Attempts, now
-from .queue import Queue, Work
+from .attempts import Attempts, AttemptView, now
+from .queue import Queue, QueuedAttempt
 from .watch import Watch, log
 
 
@@ -54,7 +54,7 @@ class Terms:
 @dataclass(frozen=True)
 class Verdict:
     assignment: str
-    attempt: Attempt
+    attempt: AttemptView
     standing: Standing
     queued: bool = False
 
@@ -189,9 +189,9 @@ class Portal:
         actor.set(student)
         ask_for_regrade(self.watch.course, name, student, lines[place].item.id, text)
 
-    def _verdict(self, attempts: Attempts, attempt: Attempt, asked: bool) -> Verdict:
+    def _verdict(self, attempts: Attempts, attempt: AttemptView, asked: bool) -> Verdict:
         """An upload whose result has gone stale is graded again when its owner asks after it."""
-        work = Work(attempts.assignment.name, attempts.student, attempt.digest)
+        work = QueuedAttempt(attempts.assignment.name, attempts.student, attempt.digest)
         stale = bool(attempt.uploaded) and attempt.shown and not attempts.is_current(attempt)
         if stale and asked:
             self._queue.add(work)
@@ -200,7 +200,7 @@ class Portal:
 
     def _waiting(self, upload: Upload, number: int) -> Verdict:
         stamp = format_timestamp(upload.time)
-        attempt = Attempt(upload.id, number, upload.digest, stamp.decode(), upload.time, upload.files)
+        attempt = AttemptView(upload.id, number, upload.digest, stamp.decode(), upload.time, upload.files)
         timing = self.terms(upload.student, upload.assignment, upload.time).timing
         person, submission = (
             self.watch.roll.directory.person(upload.student),

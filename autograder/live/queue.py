@@ -15,8 +15,6 @@ from ..course.assignment import Assignment
 from ..course.results import GAVE_WAY, Job, Result
 from ..course.submission import Submission
 from ..errors import Refusal
-from ..grading.lanes import Lanes, Turn
-from ..grading.pool import Pool
 from ..grading.recording import copy_times, record, write_copies
 from ..intake import uploads
 from ..intake.shelf import find_attempt
@@ -26,6 +24,8 @@ from ..record.database import open_gradebook
 from ..record.events import Database, transaction
 from ..record.history import Stored, histories
 from ..record.standing import Ledger
+from ..workers.lanes import Lanes, Turn
+from ..workers.pool import Pool
 from .attempts import Attempts
 from .watch import Watch, log
 
@@ -34,22 +34,22 @@ _BACKUP_SECONDS = 600
 
 
 @dataclass(frozen=True)
-class Work:
+class QueuedAttempt:
     assignment: str
     student: str
     digest: str
 
 
-Done = tuple[Work, Assignment, Result]
+Done = tuple[QueuedAttempt, Assignment, Result]
 
 
 class Queue:
     def __init__(self, watch: Watch, make_pool: Callable[[], Pool]) -> None:
         self._watch, self._make_pool, self._pool = watch, make_pool, make_pool()
-        self._lanes = Lanes[Work](self._pool.workers)
+        self._lanes = Lanes[QueuedAttempt](self._pool.workers)
         self._lock = threading.Lock()
-        self._queued: set[Work] = set()
-        self._faults: set[tuple[Work, str]] = set()
+        self._queued: set[QueuedAttempt] = set()
+        self._faults: set[tuple[QueuedAttempt, str]] = set()
         self._inbox: SimpleQueue[Done | None] = SimpleQueue()  # None only wakes the clerk
         self._fingerprints: dict[str, str] = {}
         self._stopping = threading.Event()
@@ -81,13 +81,13 @@ class Queue:
         self.unfiled[upload.id] = upload
         self._inbox.put(None)
 
-    def add(self, work: Work) -> None:
+    def add(self, work: QueuedAttempt) -> None:
         with self._lock:
             if work not in self._queued:
                 self._queued.add(work)
                 self._lanes.add(work, work.student, work.assignment)
 
-    def holds(self, work: Work) -> bool:
+    def holds(self, work: QueuedAttempt) -> bool:
         return work in self._queued
 
     # The workers' threads
@@ -109,7 +109,7 @@ class Queue:
                 self._lanes.again(turn, gave_way=False)
                 self._mend(pool)
 
-    def _run(self, turn: Turn[Work], pool: Pool) -> None:
+    def _run(self, turn: Turn[QueuedAttempt], pool: Pool) -> None:
         work, began = turn.job, time.monotonic()
         assignment = self._watch.assignment(work.assignment)
         submission = find_attempt(self._watch.course, work.assignment, work.student, work.digest)
@@ -189,14 +189,14 @@ class Queue:
                 if assignment := self._watch.assignment(upload.assignment):
                     attempts = Attempts(self._watch, db, assignment, upload.student)
                     self._add_owed(attempts)
-                    waits = self.holds(Work(upload.assignment, upload.student, upload.digest))
+                    waits = self.holds(QueuedAttempt(upload.assignment, upload.student, upload.digest))
                     if waits and (own := attempts.find(upload.id)) and own.shown:
                         self.awaited[upload.id] = upload
                 del self.unfiled[upload.id]
 
     def _add_owed(self, attempts: Attempts) -> None:
         for attempt in attempts.owed():
-            self.add(Work(attempts.assignment.name, attempts.student, attempt.digest))
+            self.add(QueuedAttempt(attempts.assignment.name, attempts.student, attempt.digest))
 
     def _look_for_edits(self) -> None:
         """Uploads that never got a verdict, or got a grader error under other checks, are graded now."""
@@ -228,7 +228,7 @@ class Queue:
         for work in outdated:
             self.add(work)
         for key, upload in list(self.awaited.items()):
-            if not self.holds(Work(upload.assignment, upload.student, upload.digest)):
+            if not self.holds(QueuedAttempt(upload.assignment, upload.student, upload.digest)):
                 del self.awaited[key]
         done.clear()
 

@@ -13,7 +13,7 @@ from ..record.students import Directory
 
 
 @dataclass(frozen=True)
-class Member:
+class DownloadedFile:
     """A file in a download."""
 
     path: str
@@ -23,13 +23,13 @@ class Member:
     checksum: int = 0  # differs between two downloads in which the file does
 
 
-Named = list[tuple[re.Match[str], Member]]
+Named = list[tuple[re.Match[str], DownloadedFile]]
 
 
 @dataclass
 class Attempt:
     receipt: Receipt
-    members: list[tuple[str, Member]]  # under the names that the student gave them
+    members: list[tuple[str, DownloadedFile]]  # under the names that the student gave them
     owners: list[str] = field(default_factory=list)
     why: str = ""  # there are no owners; or, if there are, what a TA should check
     time: datetime | None = None

@@ -13,9 +13,9 @@ from ..course.folder import Course
 from ..course.results import RAN
 from ..course.rubric import Item, question_of
 from ..course.submission import Submission
+from ..engine.submission.answers import Answers
+from ..engine.submission.choose import choose_notebook, share_out
 from ..errors import Refusal
-from ..grading.answers import Answers
-from ..grading.choose import choose_notebook, share_out
 from ..grading.recording import copies_folder
 from ..notebook import markup
 from ..notebook.cells import Cell, Unreadable, read_cells

@@ -9,8 +9,8 @@ from ..course.results import Result
 from ..course.submission import Submission
 from ..messages import Message
 from . import events
+from .criteria import Criterion, RegradeRequest, criteria
 from .events import Database, Event
-from .marking import Criterion, Request, criteria
 
 ENGINE = 3  # raised whenever a new release may give the same notebook another result
 UNKNOWN_ATTEMPT = "earlier"  # in place of the digest of the attempt that a person was looking at
@@ -58,7 +58,7 @@ class History:
     waived: set[str] = field(default_factory=set)  # digests
     withdrawn: set[str] = field(default_factory=set)  # digests
     results: dict[str, Event] = field(default_factory=dict)  # the latest for each digest
-    requests: dict[int, Request] = field(default_factory=dict)
+    requests: dict[int, RegradeRequest] = field(default_factory=dict)
     criteria: Mapping[int, Criterion] = field(default_factory=dict)  # the assignment's
     _entered: list[Event] = field(default_factory=list)
     _result: Event | None = None
@@ -138,7 +138,7 @@ class History:
             case "override":
                 self.override = None if data["value"] is None else _decision(event)
             case "asked":
-                self.requests[event.id] = Request(event.id, data["item"], data["value"], event.at)
+                self.requests[event.id] = RegradeRequest(event.id, data["item"], data["value"], event.at)
             case "answered":
                 asked = self.requests[data["request"]]
                 self.requests[asked.id] = replace(asked, answer=data["value"], answered_by=event.actor)

@@ -25,7 +25,7 @@ class Member:
 
 
 @dataclass(frozen=True)
-class Place:
+class LmsCourse:
     """A course in the LMS, as its launches describe it."""
 
     deployment_id: str
@@ -40,13 +40,13 @@ class Place:
 class Connection:
     platform: Platform | None = None
     registrations: int = 0
-    places: dict[tuple[str, str], tuple[Place, str]] = field(default_factory=dict)  # with who came from it
+    places: dict[tuple[str, str], tuple[LmsCourse, str]] = field(default_factory=dict)  # and who came from it
     students: dict[str, str] = field(default_factory=dict)  # by the LMS's id
     held: dict[str, tuple[Member, str]] = field(default_factory=dict)  # by the LMS's id, with why
     columns: dict[str, str] = field(default_factory=dict)  # by address, the assignment that launches named
 
     @property
-    def place(self) -> Place | None:
+    def place(self) -> LmsCourse | None:
         key = (self.platform.deployment_id, self.platform.context_id) if self.platform else ("", "")
         return self.places[key][0] if key in self.places else None
 
@@ -73,7 +73,7 @@ def connection(db: Database, settings: Settings) -> Connection:
 def _take(found: Connection, data: dict[str, Any], actor: str, fixed: bool) -> None:
     match data["what"]:
         case "place":
-            place = Place(**data["place"])
+            place = LmsCourse(**data["place"])
             found.places[place.deployment_id, place.context_id] = place, actor
         case "confirmed" if found.platform and not fixed:
             found.platform = replace(

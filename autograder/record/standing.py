@@ -13,10 +13,10 @@ from ..course.submission import Submission
 from ..language import pick
 from ..messages import BREAKDOWNS, Message
 from . import listings
+from .criteria import RegradeRequest
 from .events import Database
 from .history import WHOLE, Decision, History, Stored, histories, hold_key
 from .listings import Listing, Worksheet
-from .marking import Request
 from .students import Directory, Person
 from .timing import Clock, Timing
 
@@ -75,7 +75,7 @@ class Standing:
     comments: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[Message, ...] = ()  # what a TA should know or do
     doubts: tuple[Message, ...] = ()  # holds on the submission as a whole
-    requests: tuple[Request, ...] = ()  # for a regrade
+    requests: tuple[RegradeRequest, ...] = ()  # for a regrade
 
     @property
     def result(self) -> Result | None:

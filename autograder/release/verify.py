@@ -10,10 +10,10 @@ from ..course.examples import Example
 from ..course.results import Job, Mark, Result
 from ..course.rubric import Item
 from ..errors import Refusal
-from ..grading.pool import Pool
 from ..language import pick
 from ..notebook.cells import cell_json, notebook_json
 from ..storage import Files
+from ..workers.pool import Pool
 from .handout import build_handout
 
 MARGIN = 10  # right answers stay this many times inside the tolerance, wrong ones this far outside

@@ -12,12 +12,12 @@ from waitress.server import create_server
 
 from ..course.folder import Course
 from ..errors import Refusal
-from ..grading.pool import Pool
 from ..live.links import remember_address
 from ..live.office import Office
 from ..live.portal import Portal
 from ..live.queue import Queue
 from ..live.watch import Watch
+from ..workers.pool import Pool
 from .app import MAX_REQUEST, create_app
 
 _CONNECTIONS = 2000

@@ -3,9 +3,9 @@
 from flask import Blueprint, abort, g, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
-from ..grading.marking import MAX_WORDS
 from ..language import LANGUAGES
 from ..live.portal import Declined
+from ..marking.by_question import MAX_WORDS
 from ..outputs.feedback import page_values
 from .context import download, language, limit, portal, sent_files, sign_in, signed_in, student_with
 

@@ -15,7 +15,7 @@ from pylti1p3.message_validators.resource_message import ResourceMessageValidato
 
 from ...course.settings import Platform
 from ...record.access import derived
-from ...record.lti import Member, Place
+from ...record.lti import LmsCourse, Member
 from .tool import PATIENCE, SPEC
 
 LOGIN_SECONDS = 600
@@ -31,7 +31,7 @@ class Refused(Exception):
 
 @dataclass(frozen=True)
 class Launch:
-    place: Place
+    place: LmsCourse
     member: Member
     role: Literal["student", "staff", ""]
     assignment: str
@@ -131,7 +131,7 @@ def _read(claims: dict[str, Any]) -> Launch:
     if not any(kind.can_validate(claims) and kind.validate(claims) for kind in kinds):
         raise Refused("incomplete")
     grades, is_picking = part("endpoint", "lti-ags"), part("message_type") == "LtiDeepLinkingRequest"
-    place = Place(
+    place = LmsCourse(
         str(claims[f"{SPEC}/lti/claim/deployment_id"]),
         str(part("context")["id"]),
         str(part("context").get("title") or "")[:200],

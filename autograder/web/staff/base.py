@@ -8,8 +8,8 @@ from flask.typing import ResponseReturnValue
 
 from ...course.folder import Course
 from ...errors import Refusal
-from ...grading.marking import Conflict
 from ...live.office import Office
+from ...marking.by_question import Conflict
 from ...outputs.work import Reader
 from ..context import language, portal, require_staff
 

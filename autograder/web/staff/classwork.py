@@ -5,8 +5,8 @@ import math
 from flask import abort, render_template, request, url_for
 
 from ...course.deadlines import due_date
-from ...grading.decisions import accept_held, set_published
 from ...live.attention import attention
+from ...marking.decisions import accept_held, set_published
 from ...outputs import report
 from ..context import language, portal
 from .base import Done, course, deciding, office, staff

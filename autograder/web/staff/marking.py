@@ -6,9 +6,9 @@ from flask import abort, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
 from ...errors import Refusal
-from ...grading import marking
 from ...intake.shelf import find_attempt
 from ...live.questions import Answer, answers_to
+from ...marking import by_question
 from ...record.database import open_gradebook
 from ...record.history import histories
 from ..context import portal
@@ -26,7 +26,7 @@ def _answers(name: str) -> tuple[int, list[Answer]]:
 def _chosen(answers: list[Answer]) -> Answer:
     by_key = {each.key: answer for answer in answers for each in (answer, *answer.teammates)}
     if not (found := by_key.get(request.args.get("answer", ""))):
-        raise marking.Conflict("That work has changed, and has not been graded again yet.")
+        raise by_question.Conflict("That work has changed, and has not been graded again yet.")
     return found
 
 
@@ -79,16 +79,18 @@ def mark(name: str, change: str) -> Done:
     answer, form = _chosen(_answers(name)[1]), request.form
     version = form.get("version", 0, type=int)
     teammates = [each.standing.person.id for each in answer.teammates]
-    seen = marking.Seen(name, answer.standing.person.id, answer.line.item, form["digest"], version, teammates)
+    seen = by_question.Seen(
+        name, answer.standing.person.id, answer.line.item, form["digest"], version, teammates
+    )
     match change:
         case "toggle":
-            marking.toggle(course(), seen, form.get("criterion", 0, type=int))
+            by_question.toggle(course(), seen, form.get("criterion", 0, type=int))
         case "score":
-            marking.set_score(course(), seen, number("score"))
+            by_question.set_score(course(), seen, number("score"))
         case "comment":
-            marking.set_comment(course(), seen, form["text"])
+            by_question.set_comment(course(), seen, form["text"])
         case "confirm":
-            marking.confirm(course(), seen)
+            by_question.confirm(course(), seen)
     return {}
 
 
@@ -98,7 +100,7 @@ def criterion(name: str) -> Done:
     if (points := number("deduct")) is None:
         abort(400)
     key, version = form.get("key", 0, type=int), form.get("edition", 0, type=int)
-    marking.save_criterion(
+    by_question.save_criterion(
         course(), name, item, form["text"], -abs(points) or 0.0, key, version, "remove" in form
     )
     return {"message": "Everybody who has that item has the change."} if key else {}

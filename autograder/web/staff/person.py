@@ -7,12 +7,12 @@ from flask import abort, render_template, request
 from flask.typing import ResponseReturnValue
 
 from ...errors import Refusal
-from ...grading import decisions
 from ...grading.current import load_standings
-from ...grading.marking import answer_request
 from ...intake.shelf import find_attempt, withdraw
 from ...language import pick
 from ...live.portal import as_one_file
+from ...marking import decisions
+from ...marking.by_question import answer_request
 from ...outputs.feedback import page_values
 from ...outputs.history import history_rows
 from ...record import events

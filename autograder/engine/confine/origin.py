@@ -1,0 +1,65 @@
+"""Starts the interpreter of which every warm one is a copy. It has only imported IPython and numpy."""
+
+import contextlib
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+
+_THREADS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+_INHERITED = ("LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")  # libraries may need them to work
+# Reuse freed arrays rather than fault in new pages, and reserve no address space for each thread.
+_MALLOC = {
+    "MALLOC_MMAP_THRESHOLD_": "33554432",
+    "MALLOC_TRIM_THRESHOLD_": "67108864",
+    "MALLOC_ARENA_MAX": "1",
+}
+
+
+def python_running(module: str) -> list[str]:
+    """The command that calls a module's `main`, which must turn the collector on once it has its imports."""
+    return [sys.executable, "-P", "-c", f"import gc; gc.disable(); from {module} import main; main()"]
+
+
+class Origin:
+    """Forks of its owner may use it too. It ends with the last of them."""
+
+    def __init__(self) -> None:
+        environment = {
+            **{name: os.environ[name] for name in _INHERITED if name in os.environ},
+            **dict.fromkeys(_THREADS, "1"),
+            "LANG": "C.UTF-8",
+            "PYTHONUTF8": "1",
+            "PYTHONHASHSEED": "0",
+            "MPLBACKEND": "module://matplotlib_inline.backend_inline",
+            "USER": "student",
+            **_MALLOC,
+            "PYTHONPATH": os.pathsep.join(sys.path),
+        }
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        self._control, theirs = socket.socketpair()
+        with theirs:
+            self.process = subprocess.Popen(
+                python_running("autograder.engine.kernel.warm"),
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
+                stderr=self._log,
+                cwd="/",
+                env=environment,
+                umask=0o077,
+                start_new_session=True,
+            )
+
+    def copy(self) -> socket.socket:
+        """The line to a new warm interpreter. It is closed at once if there can be none."""
+        ours, theirs = socket.socketpair()
+        with theirs, contextlib.suppress(ConnectionError):
+            socket.send_fds(self._control, [b"+"], [theirs.fileno()])
+        return ours
+
+    def last_words(self) -> str:
+        """The last line that it, or a copy, wrote to standard error."""
+        log = self._log.fileno()
+        written = os.pread(log, os.fstat(log).st_size, 0)
+        return "".join(written.decode(errors="replace").strip().splitlines()[-1:])

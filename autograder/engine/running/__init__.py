@@ -1,0 +1,1 @@
+"""Runs a notebook in the sandbox and traces its errors, for hidden checks and test cells alike."""

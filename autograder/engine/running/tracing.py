@@ -1,0 +1,109 @@
+"""Follows each error, and each thing that the sandbox did differently, to the names that it spoiled."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from ...messages import Message
+from ...notebook.effects import ANY, CATCHES, READS, WRITES, Effects
+from ...notebook.statements import Statement
+
+Incident = tuple[str, str]  # a kind, such as "module", and what it concerned
+_LEAVE_FILES_UNWRITTEN = ("shell", "process", "network", "refused")
+
+
+@dataclass(frozen=True, eq=False)
+class Trouble:
+    """What went wrong in one statement."""
+
+    order: int
+    error: Message | None
+    incidents: tuple[Incident, ...] = ()
+    is_typo: bool = False
+
+
+class Tracer:
+    """Is told of each statement as it ends, and knows which troubles each name has been through."""
+
+    def __init__(self) -> None:
+        self._spoiled: dict[str, frozenset[Trouble]] = {}
+        self._unbound: set[str] = set()  # their first definition failed
+        self._bound: set[str] = set()
+        self._modules: set[str] = set()
+        self._code: dict[str, Effects] = {}  # functions, classes and objects: what calling them does
+        self._classes: set[str] = set()
+
+    def behind(self, names: Iterable[str], missing: str = "") -> frozenset[Trouble]:
+        """The troubles that using these names meets. `missing` is the name in a NameError, if any."""
+        if not self._spoiled:
+            return frozenset()
+        reached = {*names}
+        reached.update(*(effects.uses for effects in self._called(reached)))
+        # A name that was never bound does no harm in a branch that is not taken, and elsewhere it raises.
+        if CATCHES not in reached:
+            reached -= self._unbound
+        if missing:
+            reached.add(missing if missing in self._spoiled else ANY)
+        return frozenset().union(*(self._spoiled.get(name, ()) for name in reached))
+
+    def is_typo(self, missing: str) -> bool:
+        """Whether a NameError's name is one that no failed statement was to define."""
+        return bool(missing) and self._spoiled.keys().isdisjoint([missing, ANY])
+
+    def has_bound(self, names: Iterable[str]) -> bool:
+        return not self._bound.isdisjoint(names)
+
+    def record(self, statement: Statement, trouble: Trouble | None, missing: str = "") -> None:
+        effects, failed = statement.effects, bool(trouble and trouble.error and not statement.is_stub)
+        only_defines = statement.is_function and not failed
+        troubles = frozenset() if only_defines else self.behind(effects.uses, missing)
+        troubles |= {trouble} if trouble else set()
+        if troubles and not statement.is_function:
+            for name in self._changed_by(effects, trouble):
+                self._spoiled[name] = self._spoiled.get(name, frozenset()) | troubles
+        if statement.is_expression:  # Jupyter's name for the last output
+            self._spoiled.pop("_", None)
+            self._spoiled |= {"_": troubles} if troubles else {}
+        for name in effects.binds - self._modules if failed else effects.binds:
+            if troubles:
+                self._spoiled[name] = troubles
+            elif name != ANY:
+                self._spoiled.pop(name, None)
+        if failed:
+            # A loop may have bound some of its names before it failed, and those are spoiled, not unbound.
+            simple = statement.is_import or statement.syntax_error or len(effects.binds) == 1
+            self._unbound |= effects.binds - self._bound if simple else set()
+        else:
+            self._bind(statement)
+
+    def _bind(self, statement: Statement) -> None:
+        effects, names = statement.effects, statement.binds
+        self._bound |= names
+        self._unbound -= names - {ANY}
+        self._modules -= names
+        if statement.is_import:
+            self._modules |= names
+        if effects.holds_code and statement.code.startswith("class "):
+            self._classes |= names
+        for name in names:
+            if effects.holds_code or not self._classes.isdisjoint(effects.uses):
+                self._code[name] = effects
+            else:
+                self._code.pop(name, None)
+
+    def _called(self, names: Collection[str]) -> list[Effects]:
+        waiting, found = list(names), {}
+        while waiting:
+            if (name := waiting.pop()) in self._code and name not in found:
+                found[name] = self._code[name]
+                waiting += found[name].uses
+        return list(found.values())
+
+    def _changed_by(self, effects: Effects, trouble: Trouble | None) -> set[str]:
+        called = self._called(effects.uses)
+        changed = set(effects.changes).union(*(each.changes for each in called))
+        if any(each.changes_arguments for each in called):
+            changed |= effects.exposes - self._code.keys()
+        wrote = any(WRITES in each.uses for each in (effects, *called))
+        if wrote or (trouble and any(kind in _LEAVE_FILES_UNWRITTEN for kind, _ in trouble.incidents)):
+            changed.add(READS)
+        return changed - self._modules - self._unbound

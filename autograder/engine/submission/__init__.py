@@ -1,0 +1,1 @@
+"""Reads what a student handed in, and explains the points that it lost."""

@@ -1,0 +1,1 @@
+"""What people decide about graded work: marks, overrides, extensions and regrades."""

@@ -1,1 +1,0 @@
-"""Runs untrusted code in a confined process and exchanges plain data with it."""

@@ -1,0 +1,1 @@
+"""Pools of processes that run the engine's jobs, on this machine or on a Dask cluster."""
