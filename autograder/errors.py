@@ -11,3 +11,7 @@ class GaveWay(BaseException):
 
 class GraderFault(Exception):
     """A submission could not be graded for a reason that is not the student's."""
+
+
+class ModelFails(GraderFault):
+    """The model answer fails one of its own tests, so nobody can be graded by them."""

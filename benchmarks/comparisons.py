@@ -3,18 +3,18 @@
 That is the cheapest form that a peer could run: it loads neither pytest nor source_core.
 """
 
-import contextlib
 import tempfile
+from itertools import pairwise
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 from unittest import mock
 
 import numpy as np
 
 from autograder.course.assignment import Assignment
-from autograder.engine.checks.runner import Checks
-from autograder.errors import GraderFault
+from autograder.engine.checks.collected import CollectedChecks, collect
+from autograder.engine.checks.workspace import Workspace
+from autograder.engine.forking import in_a_fork
 
 Comparisons = dict[str, list[tuple[str, str]]]  # by check: the expression, and a test of its value `got`
 
@@ -30,16 +30,12 @@ class _Recorder:
 
     def __init__(self, assignment: Assignment) -> None:
         self._functions = assignment.functions
-        self.execution = SimpleNamespace(traced=lambda outcome: outcome)
 
     def get(self, name: str) -> object:
         def call(*arguments: object, **keywords: object) -> str:
             return f"{name}({', '.join(map(_literal, arguments))})"
 
         return call if name in self._functions else name
-
-    def end_check(self) -> None:
-        pass
 
 
 def record(assignment: Assignment) -> Comparisons:
@@ -50,24 +46,21 @@ def record(assignment: Assignment) -> Comparisons:
         close = f"np.allclose(got[{mask}], {_literal(wanted)}[{mask}], rtol={rtol}, atol={atol})"
         found[[*found][-1]].append((got, f"got.shape == {wanted.shape} and {close}"))
 
-    def use(checks: Checks) -> None:
+    def use(checks: CollectedChecks) -> Comparisons:
         recorder: Any = _Recorder(assignment)
-        for item in checks.items:
-            found[item.id] = []
-            try:
-                checks.run(recorder, [item.id])
-            except GraderFault:  # it goes on to judge a result by itself, which cannot be spelt out
-                if not found[item.id]:
-                    raise
+        for check, following in pairwise([*(item.id for item in checks.items), ""]):
+            found[check] = []
+            # A check may go on to judge a result by itself, which cannot be spelt out.
+            if (errors := checks.run(check, following, recorder)) and not found[check]:
+                raise errors[0]
+        return found
 
     with (
         tempfile.TemporaryDirectory() as folder,
         mock.patch("autograder.checks.assert_close", note),
         mock.patch.dict("os.environ", PYTEST_DISABLE_PLUGIN_AUTOLOAD="1"),
-        contextlib.chdir(folder),
     ):
-        Checks.open(assignment, Path(folder), use)
-    return found
+        return in_a_fork(lambda: collect(Workspace(assignment, Path(folder, "checks")), assignment.seed, use))
 
 
 def as_assertions(comparisons: list[tuple[str, str]]) -> str:

@@ -16,8 +16,8 @@ import numpy as np
 from autograder.course.assignment import Assignment
 from autograder.engine.running.plan import Planner
 from autograder.engine.testcells.arranging import arrange
-from autograder.notebook.cells import read_cells
-from autograder.notebook.statements import Statement, split
+from autograder.notebook.cells import is_lesson, read_cells
+from autograder.notebook.statements import Statement, names_in, split
 from autograder.storage import write_files
 
 from .comparisons import Comparisons
@@ -72,7 +72,10 @@ def notebook_seconds(assignment: Assignment, folders: Iterable[Path]) -> float:
 
 def checked_seconds(assignment: Assignment, comparisons: Comparisons, notebooks: list[bytes]) -> float:
     """Of notebooks with hidden checks, and of the calls that those make."""
-    planner, total = Planner(assignment.versions.values(), assignment.model, assignment.model_names), 0.0
+    lessons = {
+        cell.source.strip(): names_in(cell.source) for cell in assignment.versions["en"] if is_lesson(cell)
+    }
+    planner, total = Planner(assignment, assignment.model_names, lessons), 0.0
     checks = [
         [[compile(code, "", "eval") for code in pair] for pair in each] for each in comparisons.values()
     ]

@@ -112,7 +112,7 @@ def test_nothing_reaches_the_next_submission(grade, attempt):
     assert attempt("assert not hasattr(np, 'mark') and not os.path.exists('mark'); np.array(1)") == ""
     assert (
         attempt(
-            "assert [n for n in os.listdir('..') if n.startswith('tmp')] == [os.path.basename(os.getcwd())]"
+            "assert [n for n in os.listdir('..') if os.path.isdir(f'../{n}')] == [os.path.basename(os.getcwd())]"
         )
         == ""
     )

@@ -10,7 +10,8 @@ import pytest
 from notebooks import assignment
 
 from autograder.engine.confine.meter import Meter, Stopped
-from autograder.engine.running.by_statement import Execution, Work
+from autograder.engine.running.by_statement import Progress, StatementRunner
+from autograder.engine.running.place import Place
 from autograder.engine.running.plan import Planner
 from autograder.errors import GraderFault
 from autograder.notebook.cells import Cell, Unreadable
@@ -44,9 +45,9 @@ class Clockwork:
 def finished(*seconds):
     """Which cells run to their end, under the default limit of 30 s for each."""
     problem, sandbox = assignment("problem03"), Clockwork()
-    planner = Planner([[]], [], frozenset())
+    planner = Planner(problem, frozenset(), {})
     plan = planner.plan([Cell(number, "code", str(each)) for number, each in enumerate(seconds, 1)])
-    Execution(sandbox, problem, planner, Work("a.ipynb", {}, plan)).load()
+    StatementRunner(Place(sandbox, problem.limits, "a.ipynb", {}), planner, Progress(plan)).load()
     return sandbox.finished
 
 

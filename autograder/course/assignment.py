@@ -189,13 +189,6 @@ class Assignment:
     def _behind(self) -> dict[str, tuple[str, ...]]:
         return {}
 
-    @staticmethod
-    def modules(files: Iterable[str]) -> set[str]:
-        """What a notebook can import from these files."""
-        return {
-            part.removesuffix(".py") for name in files if name.endswith(".py") for part in name.split("/")
-        }
-
     def solved_with(self, *examples: Example) -> dict[str, str]:
         """The code of each answer cell, by its id: the model's, overridden by the examples."""
         solved = {}

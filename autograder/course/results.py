@@ -80,6 +80,7 @@ class Result:
     file: str = ""
     copies: Files = field(default_factory=dict)  # for autograded/: the formgrader's notebooks, and RAN
     tests: Mapping[str, TestCell] = field(default_factory=dict)  # by id; only when measuring
+    remarks: tuple[str, ...] = ()  # for the author, on how the assignment is graded; only when measuring
 
     @property
     def score(self) -> float:

@@ -13,14 +13,14 @@ from ..messages import Message
 from ..notebook.cells import Unreadable, is_test
 from ..notebook.rendering import Renderer
 from ..storage import Files
-from .checks.runner import Checks
+from .checks.runner import CheckRunner
 from .confine.launcher import Sandbox
 from .part import PartGrader
 from .submission.choose import choose_notebook, share_out
 
 
 class Grader:
-    def __init__(self, assignment: Assignment, checks: Checks, sandbox: Sandbox | None) -> None:
+    def __init__(self, assignment: Assignment, checks: CheckRunner, sandbox: Sandbox | None) -> None:
         self._assignment, self._sandbox = assignment, sandbox
         self._parts: list[PartGrader] = []
         self._rubric: tuple[Item, ...] = ()
@@ -90,7 +90,7 @@ class Grader:
                 )
                 copies[name] = part.reviewer.notebook([], own, absent.text("en"))
                 continue
-            chosen = choose_notebook(part.assignment, part.to_write, share.files)
+            chosen = choose_notebook(part.assignment, part.examiner.to_write, share.files)
             own, said = part.grade(chosen, share.files, measuring)
             marks, notes, paths = marks + own, notes + said, [*paths, chosen.path]
             ran = {} if measuring else part.unsaved_outputs(chosen, share.files)
@@ -99,9 +99,7 @@ class Grader:
             copies[name] = part.reviewer.notebook(chosen.cells, own, "", renderer, ran)
         if outputs:
             copies[RAN] = json.dumps({"digest": digest(files), "outputs": outputs}).encode()
-        tests = {
-            name: test for part in self._parts if measuring for name, test in part.describe_tests().items()
-        }
+        examiners = [part.examiner for part in self._parts if measuring]
         return Result(
             "graded",
             self._rubric,
@@ -109,7 +107,8 @@ class Grader:
             tuple(notes),
             file=", ".join(dict.fromkeys(paths)),
             copies=copies,
-            tests=tests,
+            tests={name: test for each in examiners for name, test in each.describe_test_cells().items()},
+            remarks=tuple(remark for each in examiners for remark in each.learn().remarks),
         )
 
 

@@ -8,6 +8,7 @@ import json
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from ..messages import Message
@@ -23,6 +24,9 @@ class Unreadable(Exception):
     def __init__(self, kind: str, **details: str | int) -> None:
         self.message = Message(kind, details)
         super().__init__(self.message.text("en"))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return partial(Unreadable, self.message.kind, **self.message.details), ()
 
 
 @dataclass(frozen=True)
@@ -93,6 +97,7 @@ def visible(source: str) -> str:
 
 
 def is_lesson(cell: Cell) -> bool:
+    """Whether the author declares that the cell only shows something: a self-check, or a tagged cell."""
     return not is_answer(cell) and (is_test(cell) or SKIP_TAG in cell.tags)
 
 

@@ -1,7 +1,6 @@
 """What a top-level statement reads, binds and may change, judged from its text alone.
 
-This is an estimate, and no value depends on its being exact: it chooses which plots can be left out, where
-doubt means running them, and it traces a lost point to the error behind it.
+This is an estimate. It serves to find answers by name, and to trace a lost point to the error behind it.
 """
 
 import ast
@@ -13,17 +12,13 @@ from enum import IntEnum
 from typing import Any
 
 # Besides variables, `uses` holds these, for state that has no name in the notebook.
-DRAWS, SEEDS = "<draws>", "<seeds>"  # the global random generators
+SEEDS = "<seeds>"  # a global random generator
 READS, WRITES = "<reads>", "<writes>"  # files, and other state outside the notebook's variables
-NAMESPACE = "<namespace>"  # looks at every variable
 CATCHES = "<catches>"  # may swallow an error
-YIELDS = "<yields>"
 MAGICS = "<magics>"  # which `%load_ext` binds
 ANY = "*"  # bound by `from x import *`, `%run` and the like
 
 _CALLS = {
-    DRAWS: "rand randn randint random randrange random_sample choice choices shuffle sample permutation "
-    "uniform normal standard_normal gauss binomial poisson exponential multinomial multivariate_normal rvs",
     SEEDS: "seed set_state setstate",
     READS: "load loadtxt genfromtxt fromfile imread read_csv read_excel read_json read_table read_text "
     "read_bytes listdir glob connect",
@@ -44,7 +39,6 @@ _CHANGING_FUNCTIONS = re.compile(r"shuffle|fill_diagonal|copyto|put\w*|place|at|
 _READS_BY_NAME = {
     *("query", "evaluate", "timeit", "repeat", "Timer", "run", "runctx", "ols", "glm", "dmatrix")
 }
-_WAYS_IN = {"__main__", "__globals__", "f_globals", "f_locals", "user_ns", "modules"}  # to every variable
 _CODE_MAGICS = ("time", "prun", "timeit")
 _BINDING_MAGICS = ("run", "pylab", "store", "macro")
 _IDLE_MAGICS = (
@@ -57,19 +51,17 @@ _OPTIONS = re.compile(r"^(?:\s*-[nrpvlsTD]\s*\S+|\s*--?[a-z-]+(?=\s))*\s*")
 class _Use(IntEnum):
     READ = 0
     EXPOSE = 1  # handed on, so that other code could change it
-    CHANGE = 2  # by a method or a function that is known to, or that is called for no result
-    STORE = 3  # by assigning to it, or to an item or attribute of it
+    CHANGE = 2  # by assignment, or by a method or function that is known to or is called for no result
 
 
 @dataclass(frozen=True)
 class Effects:
-    """The last four sets include what the bodies of functions defined here do once they are called."""
+    """The last three sets include what the bodies of functions defined here do once they are called."""
 
     binds: frozenset[str] = frozenset()
     uses: frozenset[str] = frozenset()
-    exposes: frozenset[str] = frozenset()  # might change; includes the next two
-    changes: frozenset[str] = frozenset()  # is seen to change; includes the next
-    stores: frozenset[str] = frozenset()
+    exposes: frozenset[str] = frozenset()  # might change; includes the next
+    changes: frozenset[str] = frozenset()  # is seen to change
     holds_code: bool = False  # defines a function or a class
     changes_arguments: bool = False
 
@@ -122,16 +114,14 @@ class _Walk:
                 changes_arguments |= use >= _Use.CHANGE and name in owner.parameters
             elif use or name not in strongest:
                 strongest[name] = max(use, strongest.get(name, use))
-        # A method of a local generator, as in rng.normal(), leaves the global generators alone.
-        states = {
-            s for s, root, scope in self._states if s not in (DRAWS, SEEDS) or root and not scope.owner(root)
-        }
-        exposes, changes, stores = (
+        # Seeding a local generator leaves the global ones alone.
+        states = {s for s, root, scope in self._states if s != SEEDS or root and not scope.owner(root)}
+        exposes, changes = (
             frozenset(name for name, use in strongest.items() if use >= least) for least in [*_Use][1:]
         )
         uses = frozenset({*strongest, *states})
         binds = frozenset(self._top.bound)
-        return Effects(binds, uses, exposes, changes, stores, self._holds_code, changes_arguments)
+        return Effects(binds, uses, exposes, changes, self._holds_code, changes_arguments)
 
     def _push(self, scope: _Scope, use: _Use, *nodes: ast.AST | None) -> None:
         self._waiting += [(node, scope, use) for node in nodes if node]
@@ -142,8 +132,6 @@ class _Walk:
     def _other(self, node: ast.AST, scope: _Scope, use: _Use) -> None:
         if isinstance(node, ast.Try | ast.TryStar):
             self._note(CATCHES)
-        elif isinstance(node, ast.Yield | ast.YieldFrom):
-            self._note(YIELDS)
         elif isinstance(node, ast.ExceptHandler | ast.MatchAs | ast.MatchStar) and node.name:
             scope.bound.add(node.name)
         self._push(scope, _Use.EXPOSE, *ast.iter_child_nodes(node))
@@ -167,8 +155,6 @@ class _Walk:
             self._push(scope, _Use.READ, node.value)
 
     def _name(self, node: ast.Name, scope: _Scope, use: _Use) -> None:
-        if node.id in _WAYS_IN:
-            self._note(NAMESPACE)
         if isinstance(node.ctx, ast.Load):
             self._names.append((node.id, scope, use))
         else:
@@ -176,27 +162,24 @@ class _Walk:
 
     def _global(self, node: ast.Global, scope: _Scope, use: _Use) -> None:
         scope.declared_global.update(node.names)
-        self._names += [(name, self._top, _Use.STORE) for name in node.names]
+        self._names += [(name, self._top, _Use.CHANGE) for name in node.names]
 
     def _part(self, node: ast.Attribute | ast.Subscript, scope: _Scope, use: _Use) -> None:
-        use = use if isinstance(node.ctx, ast.Load) else _Use.STORE
-        if use == _Use.STORE and isinstance(node.value, ast.Call):  # as in getcontext().prec = 50
-            self._note(WRITES)
+        if not isinstance(node.ctx, ast.Load):
+            use = _Use.CHANGE
+            if isinstance(node.value, ast.Call):  # as in getcontext().prec = 50
+                self._note(WRITES)
         self._push(scope, use, node.value)
         if isinstance(node, ast.Subscript):
             self._push(scope, _Use.READ, node.slice)
-        elif node.attr in _WAYS_IN:
-            self._note(NAMESPACE)
 
     def _augmented(self, node: ast.AugAssign, scope: _Scope, use: _Use) -> None:
         if isinstance(node.target, ast.Name):
-            self._names.append((node.target.id, scope, _Use.STORE))
+            self._names.append((node.target.id, scope, _Use.CHANGE))
         self._push(scope, _Use.READ, node.target, node.value)
 
     def _import(self, node: ast.Import | ast.ImportFrom, scope: _Scope, use: _Use) -> None:
         scope.bound.update(alias.asname or alias.name.partition(".")[0] for alias in node.names)
-        if "__main__" in (getattr(node, "module", ""), node.names[0].name):
-            self._note(NAMESPACE)
 
     def _function(self, node: ast.FunctionDef | ast.Lambda, scope: _Scope, use: _Use) -> None:
         self._holds_code = True
@@ -246,10 +229,6 @@ class _Walk:
             )
         elif name in ("system", "getoutput"):
             self._note(WRITES)
-        elif name in ("eval", "exec", "run_cell") or (
-            name in ("globals", "locals", "vars", "dir") and not node.args
-        ):
-            self._note(NAMESPACE)
 
         called = _Use.EXPOSE
         if method and _READING_METHODS.fullmatch(name):
@@ -286,7 +265,7 @@ class _Walk:
         words = {*re.findall(r"\w+", " ".join(texts))} - {*vars(builtins)}
         self._names += [(word, scope, _Use.EXPOSE) for word in words]
         self._note(MAGICS)
-        self._note(NAMESPACE if name.startswith("who") else WRITES)
+        self._note(WRITES)
         if name in _BINDING_MAGICS:
             self._top.bound.add(ANY)
         elif name.endswith("load_ext"):

@@ -18,10 +18,6 @@ _LOOKS_BOUND = re.compile(
     r"|([\w, ]+?) *(?::[^=\n]+)?[-+*/]?=(?!=))",
     re.MULTILINE,
 )
-_MAKES_LIVE = {
-    *("iter", "map", "zip", "filter", "enumerate", "reversed", "open", "partial", "vectorize"),
-    *("count", "cycle", "chain", "islice", "product", "default_rng", "RandomState", "Random"),
-}
 _LITERAL = ast.Constant | ast.BinOp | ast.UnaryOp | ast.Tuple | ast.operator | ast.unaryop | ast.expr_context
 
 
@@ -32,10 +28,8 @@ class Statement:
     effects: Effects = Effects()
     is_import: bool = False
     is_function: bool = False  # a definition, which runs nothing unless it has a decorator
-    is_decorated: bool = False
+    only_defines: bool = False  # a function's definition that calls nothing and keeps no state
     is_expression: bool = False
-    is_inert: bool = False  # what it binds holds no state: a module, a literal or a plain function
-    is_live: bool = False  # what it binds may change merely by being used, as an iterator does
     is_stub: bool = False  # `name = ...`, or a function that can only raise NotImplementedError
     syntax_error: str = ""  # if set, this stands for a whole cell that cannot be parsed
 
@@ -46,11 +40,6 @@ class Statement:
     @property
     def uses(self) -> frozenset[str]:
         return self.effects.uses
-
-    @property
-    def only_defines(self) -> bool:
-        """Whether it is a function's definition that calls nothing."""
-        return self.is_function and self.is_inert and not self.is_decorated
 
 
 @dataclass(frozen=True)
@@ -149,31 +138,17 @@ def _statement(lines: list[str], offset: int, node: ast.stmt) -> Statement:
         effects_of(node),
         is_import=isinstance(node, ast.Import | ast.ImportFrom),
         is_function=isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef),
-        is_decorated=bool(decorators),
+        only_defines=_only_defines(node),
         is_expression=isinstance(node, ast.Expr),
-        is_inert=_is_inert(node),
-        is_live=isinstance(node, ast.Assign) and _is_live(node.value),
         is_stub=_is_stub(node),
     )
 
 
-def _is_inert(node: ast.stmt) -> bool:
-    match node:
-        case ast.Import() | ast.ImportFrom():
-            return True
-        case ast.Assign():
-            values = [node.value]
-        case ast.FunctionDef() | ast.AsyncFunctionDef():
-            values = [default for default in (*node.args.defaults, *node.args.kw_defaults) if default]
-        case _:
-            return False
-    return all(isinstance(part, _LITERAL) for value in values for part in ast.walk(value))
-
-
-def _is_live(value: ast.expr) -> bool:
-    if isinstance(value, ast.Call):
-        return getattr(value.func, "attr", getattr(value.func, "id", "")) in _MAKES_LIVE
-    return isinstance(value, ast.GeneratorExp | ast.Name)
+def _only_defines(node: ast.stmt) -> bool:
+    if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) or node.decorator_list:
+        return False
+    defaults = filter(None, (*node.args.defaults, *node.args.kw_defaults))
+    return all(isinstance(part, _LITERAL) for default in defaults for part in ast.walk(default))
 
 
 def _is_stub(node: ast.stmt) -> bool:

@@ -240,6 +240,7 @@ def show_proof(proof: "Proof", in_full: bool) -> None:
             ]
             say(f"{name}: test cells", columns(rows))
     say(*(f"{name}: note: {f.subject} {f.remark}." for f in proof.findings if f.remark))
+    say(*(f"{name}: note: {remark}." for remark in proof.remarks))
     if proof.problems:
         say(f"{name} FAILS verification with seed {proof.assignment.seed}:")
         say(*(f"  {finding.subject}: {finding.problem}" for finding in proof.problems))

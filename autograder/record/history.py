@@ -12,7 +12,7 @@ from . import events
 from .criteria import Criterion, RegradeRequest, criteria
 from .events import Database, Event
 
-ENGINE = 3  # raised whenever a new release may give the same notebook another result
+ENGINE = 4  # raised whenever a new release may give the same notebook another result
 UNKNOWN_ATTEMPT = "earlier"  # in place of the digest of the attempt that a person was looking at
 WHOLE = ""  # in place of an item: the submission as a whole
 

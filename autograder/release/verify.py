@@ -39,6 +39,7 @@ class Proof:
     trust: Mapping[str, str] = field(
         default_factory=dict
     )  # by test cell, why it rests on the student's process
+    remarks: tuple[str, ...] = ()  # on how the assignment is graded
 
     @property
     def problems(self) -> list[Finding]:
@@ -78,7 +79,7 @@ def verify(assignment: Assignment, pool: Pool) -> Proof:
             else:
                 findings.append(_judge_wrong(example, result, affected))
     trust = {name: test.trust for name, test in model.tests.items()}
-    return Proof(assignment, tuple(findings), described.rubric, handout, trust)
+    return Proof(assignment, tuple(findings), described.rubric, handout, trust, model.remarks)
 
 
 def _as_handed_in(assignment: Assignment) -> Files:

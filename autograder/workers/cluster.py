@@ -4,14 +4,12 @@ import asyncio
 import logging
 import threading
 from concurrent.futures import Future
-from functools import cache
-from pathlib import Path
 from typing import Any
 
-from ..course.assignment import Assignment, digest
+from ..course.assignment import Assignment
 from ..course.results import Job, Result
+from ..engine.version import source_digest
 from ..errors import Refusal
-from ..storage import walk
 from .nursery import Nursery
 from .pool import Pool, Worker
 
@@ -19,16 +17,8 @@ _WAIT_SECONDS = 30  # for the scheduler, and for its first worker
 _thread, _nursery = threading.local(), Nursery()
 
 
-@cache
-def _engine() -> str:
-    sources = walk(Path(__file__).parents[1])
-    return digest(
-        {n: p.read_bytes() for n, p in sources if n.endswith(".py") and not n.startswith("shipped/")}
-    )
-
-
 def grade_remotely(engine: str, assignment: Assignment, job: Job) -> Result:
-    if engine != _engine():
+    if engine != source_digest():
         raise Refusal("A Dask worker has another version of spingrade. Install the same one everywhere.")
     if not hasattr(_thread, "worker"):
         _thread.worker = Worker(_nursery, [], "confined")
@@ -77,7 +67,9 @@ class ClusterPool(Pool):
             # A task, not scattered data: Dask can make it again if the worker that held it dies.
             self._held[assignment.fingerprint] = self._client.submit(_hold, assignment, pure=False)
         future: Future[Result]
-        future = self._executor.submit(grade_remotely, _engine(), self._held[assignment.fingerprint], job)
+        future = self._executor.submit(
+            grade_remotely, source_digest(), self._held[assignment.fingerprint], job
+        )
         return future
 
     def check_alive(self) -> None:

@@ -5,7 +5,6 @@ import os
 import pickle
 import selectors
 import shutil
-import signal
 import sys
 import tempfile
 import threading
@@ -20,6 +19,7 @@ from ..course.assignment import Assignment
 from ..course.folder import Course
 from ..course.results import Job, Result
 from ..course.rubric import Item
+from ..engine.forking import cause_of_death
 from ..errors import Refusal
 from .nursery import Nursery
 
@@ -52,9 +52,7 @@ class Worker:
         status = self.close()
         if isinstance(reply, Refusal):
             raise reply
-        if not reply and status == -signal.SIGPROF:
-            reply = "the checks, or reading the notebook, took too long"
-        return Result("grader_error", fault=reply or f"a worker died ({status})")
+        return Result("grader_error", fault=reply or cause_of_death(status))
 
     def _start(self) -> tuple[BinaryIO, BinaryIO]:
         self._folder = Path(tempfile.mkdtemp(prefix="spingrade-")).resolve()

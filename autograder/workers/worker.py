@@ -1,59 +1,59 @@
-"""A worker process: holds pytest and a sandbox, and answers jobs from a pipe.
+"""A worker process: owns a sandbox, and answers jobs from a pipe.
 
-Jobs and results are pickled. Both ends are ours; student code never reaches these pipes.
+The worker itself never loads a check. A fork of it does, for one assignment, and ends when a job for another
+assignment arrives. Jobs and results are pickled: both ends are ours, and student code reaches neither.
 """
 
 import contextlib
 import errno
 import os
 import pickle
-import queue
 import shutil
 import signal
-import threading
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
-from itertools import groupby
 from pathlib import Path
 from typing import Any, BinaryIO, NoReturn
 
-from ..engine.checks.collected import CHECK_SECONDS
-from ..engine.checks.runner import Checks
-from ..engine.confine.launcher import Lost, Sandbox
+from ..course.assignment import Assignment
+from ..course.results import Job
+from ..engine.checks.runner import CheckRunner
+from ..engine.confine.launcher import Sandbox
+from ..engine.confine.line import Lost
 from ..engine.confine.machine import disk_full
 from ..engine.confine.origin import Origin
 from ..engine.confine.selftest import prove_confinement
+from ..engine.forking import ForkFailed, in_a_fork, restart_watchdog
 from ..engine.grader import Grader
 from ..errors import GraderFault, Refusal
 
+Order = tuple[Assignment, Job]
+
 
 def work(pipes: Sequence[int], origin: Origin | None) -> NoReturn:
+    """Serve until the pipe of jobs closes, even in the middle of a job."""
     for pipe in pipes:
         os.set_inheritable(pipe, False)
-    incoming, outgoing = open(pipes[0], "rb"), open(pipes[1], "wb")  # noqa: SIM115
+    jobs, results = open(pipes[0], "rb"), open(pipes[1], "wb")  # noqa: SIM115
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        folder, secrets, isolation = pickle.load(incoming)
-    except (EOFError, pickle.UnpicklingError):  # the coordinator was killed as it started us
+    if not (settings := _receive(jobs)):  # the coordinator was killed as it started us
         os._exit(0)
-
-    def send(value: object) -> None:
-        pickle.dump(value, outgoing)
-        outgoing.flush()
-
+    folder, secrets, isolation = settings
     sandbox = None
     try:
         if isolation != "describe":
-            sandbox = Sandbox(
-                origin or Origin(), folder / "sandbox", secrets, confined=isolation == "confined"
-            )
-        _serve(folder, sandbox, _requests(incoming), send)
+            sandbox = Sandbox(origin or Origin(), folder / "sandbox", secrets, isolation == "confined")
+            if sandbox.confined:
+                prove_confinement(sandbox)
+        order = _receive(jobs)
+        while order:
+            order = in_a_fork(partial(_serve, order, folder, sandbox, jobs, results), lifeline=pipes[0])
     except (KeyboardInterrupt, BrokenPipeError):
         pass
     except BaseException as error:
         with contextlib.suppress(BrokenPipeError):
-            send(_last_words(error))
+            _send(_last_words(error), results)
     finally:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         if sandbox:
@@ -62,45 +62,39 @@ def work(pipes: Sequence[int], origin: Origin | None) -> NoReturn:
         os._exit(0)
 
 
+def _serve(
+    first: Order, folder: Path, sandbox: Sandbox | None, jobs: BinaryIO, results: BinaryIO
+) -> Order | None:
+    """Answer the jobs of one assignment. Return the first job of the next, or None if the pipe has closed."""
+    assignment, first_job = first
+
+    def answer(runner: CheckRunner) -> Order | None:
+        grader, job = Grader(assignment, runner, sandbox), first_job
+        while True:
+            restart_watchdog()
+            _send(grader.do(job), results)
+            order: Order | None = _receive(jobs)
+            if not order or order[0]:  # an assignment is sent only when it differs from the last
+                return order
+            job = order[1]
+
+    return CheckRunner.open(assignment, folder / "checks", answer)
+
+
+def _receive(pipe: BinaryIO) -> Any:
+    with contextlib.suppress(EOFError, pickle.UnpicklingError):
+        return pickle.load(pipe)
+    return None
+
+
+def _send(value: object, pipe: BinaryIO) -> None:
+    pickle.dump(value, pipe)
+    pipe.flush()
+
+
 def _last_words(error: BaseException) -> Refusal | str:
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         return disk_full()
     if isinstance(error, Refusal):
         return error
-    return str(error) if isinstance(error, GraderFault | Lost) else traceback.format_exc()
-
-
-def _serve(folder: Path, sandbox: Sandbox | None, requests: Iterator[Any], send: Any) -> None:
-    unproved = sandbox if sandbox and sandbox.confined else None
-
-    def answer(assignment: Any, jobs: Iterator[Any], checks: Checks) -> None:
-        nonlocal unproved
-        grader = Grader(assignment, checks, sandbox)
-        if unproved:  # only now, since the sandbox was warming up while pytest collected
-            prove_confinement(unproved)
-            unproved = None
-        for _, job in jobs:
-            signal.setitimer(signal.ITIMER_PROF, CHECK_SECONDS)  # its signal ends this process
-            send(grader.do(job))
-
-    signal.setitimer(signal.ITIMER_PROF, CHECK_SECONDS)
-    for assignment, jobs in groupby(requests, key=lambda request: request[0]):
-        Checks.open(assignment, folder, partial(answer, assignment, jobs))
-
-
-def _requests(incoming: BinaryIO) -> Iterator[Any]:
-    """(assignment, job) pairs. When the pipe closes, even in mid-job, the main thread is interrupted."""
-    inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
-
-    def listen() -> None:
-        with contextlib.suppress(EOFError, pickle.UnpicklingError):
-            while True:
-                inbox.put(pickle.load(incoming))
-        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
-
-    threading.Thread(target=listen, daemon=True).start()
-    assignment = None
-    while True:
-        changed, job = inbox.get()
-        assignment = changed or assignment
-        yield assignment, job
+    return str(error) if isinstance(error, GraderFault | Lost | ForkFailed) else traceback.format_exc()

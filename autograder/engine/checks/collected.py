@@ -1,144 +1,115 @@
-"""An assignment's hidden checks as pytest has collected them, and one run of one of them."""
+"""An assignment's hidden checks as pytest has collected them. pytest's own hooks run each one."""
 
+import contextlib
 import inspect
-import math
 import os
 import re
-import signal
-import traceback
-import warnings
 import zlib
 from collections.abc import Callable, Generator
-from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import pytest
 
-from ...course.assignment import Assignment
 from ...course.rubric import Item
-from ...errors import GaveWay, GraderFault, Refusal
+from ...errors import Refusal
 from ...language import MARK
-from ...notebook.cells import Unreadable
 from ..seeding import seed_generators
-from .session import Replanned, Session
-from .shortcut import Shortcut
-from .state import SharedState
+from .failures import describe
+from .session import Session
 from .student import Capture, Student
-from .trace import Failed, Outcome, Trace, failure_in, trace
+from .trace import Trace, trace
+from .workspace import Workspace
 
-CHECK_SECONDS = 120  # of CPU time, for the own work of one hidden check
 _OPTIONS = ["--assert=plain", "--import-mode=prepend", "-c", os.devnull, "--tb=native"]
 # pytest's own plugins that would cost time at each check, or write files.
 _UNUSED = (
     *("cacheprovider", "warnings", "logging", "faulthandler", "unraisableexception", "threadexception"),
     *("doctest", "junitxml", "pastebin", "setuponly", "setupplan", "subtests", "unittest", "capture"),
 )
+_FIXTURE_ERRORS = (Exception, pytest.skip.Exception, pytest.fail.Exception)
+_Value = TypeVar("_Value")
 
 
-def restart_watchdog() -> None:
-    """Its signal ends the worker."""
-    if signal.getitimer(signal.ITIMER_PROF)[0]:
-        signal.setitimer(signal.ITIMER_PROF, CHECK_SECONDS)
+def collect(workspace: Workspace, seed: int, use: Callable[["CollectedChecks"], _Value]) -> _Value:
+    """Load the checks, and call `use` from inside pytest's run loop, the only place where they can run."""
+    workspace.unpack()
+    checks, loop = CollectedChecks(workspace, seed), _RunLoop(lambda: use(checks))
+    hidden, unused = workspace.hidden, [f"-pno:{name}" for name in _UNUSED]
+    folders = [
+        f"--rootdir={hidden}",
+        f"--confcutdir={hidden}",
+        f"--basetemp={workspace.temporary / 'pytest'}",
+    ]
+    checks.seed_for("")
+    pytest.main([*_OPTIONS, *unused, *folders, str(hidden)], plugins=[checks, loop])
+    if loop.error:
+        raise loop.error
+    if not loop.returned:
+        checks.problem = checks.problem or "pytest could not start; look at hidden/conftest.py"
+        return use(checks)
+    return loop.returned[0]
 
 
-class Collected:
-    """A pytest plugin. It calls `use` from inside the run loop, the only place where checks can be run."""
+class _RunLoop(Generic[_Value]):
+    """A pytest plugin that does `work` in place of running every test."""
 
-    def __init__(self, assignment: Assignment, root: Path, use: Callable[["Collected"], None]) -> None:
-        self._assignment, self._root, self._use = assignment, root, use
+    def __init__(self, work: Callable[[], _Value]) -> None:
+        self._work = work
+        self.returned: list[_Value] = []
+        self.error: BaseException | None = None  # pytest would print it and go on
+
+    def pytest_runtestloop(self) -> bool:
+        try:
+            self.returned.append(self._work())
+        except BaseException as error:
+            self.error = error
+        return True
+
+
+class CollectedChecks:
+    """A pytest plugin, which lists the checks, gives them their fixtures, and runs one at a time."""
+
+    def __init__(self, workspace: Workspace, seed: int) -> None:
+        self._workspace, self._seed = workspace, seed
         self._tests: dict[str, pytest.Function] = {}
-        makers = {"student": lambda test: Student(self._session), "capsys": lambda test: Capture()}
-        self._shortcut = Shortcut(self, {**makers, "rng": self._generator})
-        self.state = SharedState(root, root / assignment.folder)
+        self.items: list[Item] = []
         self.modules: dict[str, str] = {}  # by check, the name of its file
+        self.problem = ""  # why the checks cannot be used
         self._session: Session
         self._running = ""
-        self._used = False
-        self._escaped: BaseException | None = None  # from `use`; pytest would print it and go on
-        self.items: list[Item] = []
-        self.problem = ""  # why the checks cannot be used
+        self._errors: list[BaseException] = []
+        self._preparation: pytest.Item | None = None  # the stand-in for which wide fixtures are still set up
 
-    def start(self) -> None:
-        hidden = self._root / self._assignment.folder / "hidden"
-        unused = [f"-pno:{name}" for name in _UNUSED]
-        where = [f"--rootdir={hidden}", f"--confcutdir={hidden}", str(hidden)]
-        self._seed("")
-        pytest.main([*_OPTIONS, *unused, *where], plugins=[self, self._shortcut, self.state])
-        if not self._used:
-            self.problem = "pytest could not start; look at hidden/conftest.py"
-            self._use(self)
-        if self._escaped:
-            raise self._escaped
+    def seed_for(self, purpose: str) -> None:
+        """Seed the global generators, for checks that draw without the `rng` fixture."""
+        seed_generators(zlib.crc32(f"{self._seed} {purpose}".encode()))
 
-    def _seed(self, purpose: str) -> None:
-        """For checks that draw without the `rng` fixture."""
-        seed_generators(zlib.crc32(f"{self._assignment.seed} {purpose}".encode()))
+    def make_wide_fixtures(self) -> None:
+        """Make the fixtures that are the same for every student, so that forks inherit their values.
 
-    def run(self, session: Session, name: str, now: Trace) -> Outcome:
-        self._session, self._running = session, name
-        self._seed(name)
-        now.changes = "kept" if now.precedent.changes else now.changes
-        trace.set(now)
-        restart_watchdog()
-        try:
-            with warnings.catch_warnings(record=True):
-                errors = self._shortcut.run(self._tests[name])
-            failures = [self._as_failure(name, error) for error in errors]
-        finally:
-            session.end_check()
-        now.precedent.mutates |= now.learning and bool(now.changed or now.precedent.changes)
-        margin = math.inf if failures and failures[0] is not now.first_miss else now.margin
-        failure = now.first_miss or next(iter(failures), None)
-        return Outcome(failure, tuple(now.names), margin, tuple(now.incidents), now.gauge)
+        pytest keeps one module's fixtures at a time, so those of any later file are left to each fork.
+        """
+        trace.set(Trace())
+        module = next(iter(self._tests.values())).getparent(pytest.Module)
+        assert module
+        item = pytest.Function.from_parent(module, name="preparation", callobj=lambda _wide_fixtures: None)
+        with contextlib.suppress(*_FIXTURE_ERRORS):
+            item.ihook.pytest_runtest_setup(item=item)  # a check that needs a broken fixture will say so
+        self._preparation = item
 
-    def _as_failure(self, name: str, error: BaseException) -> Failed:
-        if failed := failure_in(error):
-            return failed
-        if isinstance(error, Replanned | GaveWay | Unreadable | GraderFault | Refusal | ConnectionError):
-            raise error
-        frames = self._frames(error)
-        # An assertion judges the student only if it is the check's own, and follows a look at their work.
-        if trace.get().names and frames and "/hidden/" in frames[-1].filename:
-            if isinstance(error, pytest.fail.Exception) and not isinstance(error, pytest.xfail.Exception):
-                return self._told(error)
-            if isinstance(error, AssertionError):
-                return Failed("assertion")
-        # The check works on the model's table or object, and was given something else.
-        if (now := trace.get()).precedent.is_rich and not now.learning and isinstance(error, Exception):
-            if not now.misfit:
-                now.incidents.append(("unhandled", f"{name} ({self._explain(error)})"))
-            return now.misfit or Failed("unhandled")
-        raise GraderFault(f"the check {name} broke: {self._explain(error)}")
-
-    def _told(self, error: BaseException) -> Failed:
-        """Words that the check built may quote a result, in which student code could repeat its input."""
-        words = str(error)
-        if expected := re.match(
-            r"DID NOT RAISE\W*(?:any of|class)?\W*(?:\w+\.)*(\w+)", words
-        ):  # pytest.raises
-            return Failed("did_not_raise", error=expected[1])
-        if any(words in frame.f_code.co_consts for frame, _ in traceback.walk_tb(error.__traceback__)):
-            return Failed("told", words=words)
-        failed = Failed("told", words=self._session.secrecy.without_returned_text(words))
-        failed.withheld = True
-        return failed
-
-    def _frames(self, error: BaseException) -> list[traceback.FrameSummary]:
-        """The part of a traceback that lies in the course's own code."""
-        return [
-            f for f in traceback.extract_tb(error.__traceback__) if f.filename.startswith(str(self._root))
-        ]
-
-    def _explain(self, error: BaseException) -> str:
-        frames = self._frames(error)
-        place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
-        text = (
-            f"fixture {error.argname!r} not found" if isinstance(error, pytest.FixtureLookupError) else error
-        )
-        return f"{type(error).__name__}: {text}{place}".replace(f"{self._root}/", "")
+    def run(self, name: str, following: str | None, session: Session) -> list[BaseException]:
+        """Run one check, and return what it and its fixtures raised. `following` is the next to be run."""
+        test, self._session, self._running, self._errors = self._tests[name], session, name, []
+        if item := self._preparation:  # this keeps whatever is set up for the check's own module
+            item.ihook.pytest_runtest_teardown(item=item, nextitem=test)
+            self._preparation = None
+        self.seed_for(name)
+        test.ihook.pytest_runtest_protocol(item=test, nextitem=self._tests[following] if following else None)
+        return self._errors
 
     def _register(self, test: pytest.Item) -> None:
+        """Add a check to the rubric, or refuse it."""
         marker = test.get_closest_marker("points")
         points = marker.args[0] if marker and len(marker.args) == 1 else None
         if not (isinstance(test, pytest.Function) and isinstance(points, int | float) and 0 <= points < 1e9):
@@ -171,7 +142,7 @@ class Collected:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_pycollect_makeitem(self, name: str, obj: object) -> list[pytest.Item] | None:
-        """pytest would pass over such a class, and its points with it."""
+        """Refuse a class of checks that pytest would pass over, and its points with it."""
         if not (isinstance(obj, type) and any(each.startswith("test") for each in dir(obj))):
             return None
         is_case = "unittest.case" in (base.__module__ for base in obj.__mro__)
@@ -186,36 +157,47 @@ class Collected:
 
     def pytest_exception_interact(self, call: pytest.CallInfo[Any]) -> None:
         if call.when == "collect" and call.excinfo:
-            error = call.excinfo.value
-            self.problem = f"the checks cannot be loaded: {self._explain(error.__cause__ or error)}"
+            error = call.excinfo.value.__cause__ or call.excinfo.value
+            self.problem = f"the checks cannot be loaded: {describe(error, self._workspace.course)}"
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if not report.passed and not self.problem:
             self.problem = f"the checks in {report.nodeid} were skipped or cannot be loaded"
 
-    def pytest_runtestloop(self, session: pytest.Session) -> bool:
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
         try:
             for test in session.items:
                 self._register(test)
         except Refusal as refusal:
             self.problem = str(refusal)
-        self._used = True
-        try:
-            self._use(self)
-        except BaseException as error:
-            self._escaped = error
-        return True
 
     @pytest.hookimpl(wrapper=True)
     def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[object]) -> Generator[None, object, object]:
         """A wide fixture's draws are its own, so a check gets the same numbers whether or not it made one."""
         if fixturedef.scope == "function":
             return (yield)
-        self._seed(f"fixture {fixturedef.argname}")
+        self.seed_for(f"fixture {fixturedef.argname}")
         try:
             return (yield)
         finally:
-            self._seed(self._running)
+            self.seed_for(self._running)
+
+    def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> pytest.TestReport:
+        """Keep the error. The report is bare, since formatting a traceback costs more than most checks."""
+        if call.excinfo:
+            self._errors.append(call.excinfo.value)
+        assert call.when != "collect"
+        verdict: Any = "failed" if call.excinfo else "passed"
+        return pytest.TestReport(item.nodeid, item.location, {}, verdict, None, call.when)
+
+    @pytest.fixture(scope="module")
+    def _wide_fixtures(self, request: pytest.FixtureRequest) -> None:
+        """Ask for every fixture of this module's checks. pytest refuses those of a narrower scope."""
+        tests = (test for test in self._tests.values() if test.path == request.path)
+        for name in dict.fromkeys(name for test in tests for name in test.fixturenames):
+            with contextlib.suppress(*_FIXTURE_ERRORS):
+                request.getfixturevalue(name)
+        pytest.skip("so that no narrower fixture is set up")
 
     @pytest.fixture
     def student(self) -> Student:
@@ -227,12 +209,9 @@ class Collected:
 
     @pytest.fixture(scope="session")
     def seed(self) -> int:
-        return self._assignment.seed
+        return self._seed
 
     @pytest.fixture
     def rng(self, request: pytest.FixtureRequest) -> np.random.Generator:
-        return self._generator(request.node)
-
-    def _generator(self, test: pytest.Item) -> np.random.Generator:
         """Random numbers that depend only on the course's seed and the check's name."""
-        return np.random.default_rng([self._assignment.seed, zlib.crc32(test.name.encode())])
+        return np.random.default_rng([self._seed, zlib.crc32(request.node.name.encode())])

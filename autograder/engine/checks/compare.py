@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..running.outcome import WrongValue, as_floats
 from .conform import aligned, family, plain
 from .handles import Handle, about
-from .trace import Failed, WrongValue, as_floats, failure_in, trace
+from .trace import Failed, failure_in, trace
 
 # A student's own class could be named after a graded input, so only these names are shown.
 _KNOWN_TYPES = {

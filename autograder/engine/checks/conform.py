@@ -14,6 +14,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from .. import wire
 from .handles import Handle, about, restricted, value_of
 from .trace import Failed, Precedent, Trace, trace
 
@@ -25,13 +26,13 @@ def as_expected(value: Any, only_basic: bool, key: tuple[str, str], now: Trace) 
     """`key` is the operation that gave the value, and the name that it was done to."""
     precedent = now.precedent
     if now.learning:
-        if precedent.plain and not (callable(value) or key[0] == "iter"):
+        if precedent.manner == "plain" and not (callable(value) or key[0] == "iter"):
             value = conform(value, 0)
         known = precedent.results.get(key)
         precedent.is_rich |= not only_basic and richness(value) > 0
         precedent.has_formulas |= not only_basic and "sympy" in sys.modules
         if known is None or (not only_basic and richness(value) > richness(known)):
-            precedent.results[key] = value
+            precedent.results[key] = _as_an_example(value)
         precedent.outlines.setdefault(key, set()).add(_outline(value))
         return value
     like = precedent.results[key] if key in precedent.results else _item_of_a_value(precedent, key)
@@ -41,6 +42,17 @@ def as_expected(value: Any, only_basic: bool, key: tuple[str, str], now: Trace) 
         kind = "wrong_labels" if family(value) == family(like) == "pandas" else "misfit"
         now.misfit = Failed("no_return" if value is None and now.called else kind)
     return value
+
+
+class _SomeObject:
+    """Stands in a precedent for an object of the model answer's, whose process is gone."""
+
+
+def _as_an_example(value: object) -> object:
+    """What must be remembered of a model's result. Any of Python's own values is as good as another."""
+    if not richness(value):
+        return None if value is None else 0
+    return wire.copy(value, lambda thing: _SomeObject() if issubclass(type(thing), Handle) else Exception)
 
 
 def _item_of_a_value(precedent: Precedent, key: tuple[str, str]) -> object:
@@ -56,7 +68,7 @@ def family(value: object) -> str:
     """Which library's notion it is, or "" for Python's own values and arrays."""
     if (kind := type(value)) in _BASIC:
         return ""
-    if issubclass(kind, Handle):
+    if issubclass(kind, Handle | _SomeObject):
         return "object"
     if kind in (Decimal, deque, np.matrix, np.ma.MaskedArray, type) or (
         isinstance(value, np.ndarray) and value.dtype.kind in "OUS"

@@ -1,4 +1,4 @@
-"""What one check has handed to student code: functions to call back, and arguments that it may change."""
+"""What the checks have handed to student code: functions to call back, and arguments that it may change."""
 
 import contextlib
 import inspect
@@ -21,6 +21,7 @@ from .stand_ins import StandIns
 from .trace import Failed, trace
 
 _BASES: tuple[Any, ...] = (str, int, float, list, tuple, dict)
+Originals = dict[int, tuple[object, object]]  # by id, a changed argument and a copy of its first content
 
 
 @dataclass
@@ -31,15 +32,17 @@ class _Loan:
 
 
 class Loans:
-    def __init__(self, link: Link, stand_ins: StandIns, callbacks: list[Callable[..., Any]]) -> None:
-        """`callbacks` outlives the check, as the objects that hold one may."""
-        self._link, self._stand_ins, self._callbacks = link, stand_ins, callbacks
+    def __init__(self, link: Link, stand_ins: StandIns, originals: Originals) -> None:
+        """Before an argument is changed, its content goes into `originals`."""
+        self._link, self._stand_ins, self._originals = link, stand_ins, originals
+        self.callbacks: list[Callable[..., Any]] = []
         self._loans: dict[int, _Loan] = {}
         self._count = 0
         self._numbers: dict[object, int] = {}
-        self._shown: dict[int, object] = {}  # by id, an argument's content once a change had come back
-        self.changed: list[object] = []  # by the last request
-        self._originals: dict[int, tuple[object, object]] = {}
+
+    def forget(self) -> None:
+        """Stop following the arguments that student code still holds. Its callbacks stay valid."""
+        self._loans, self._count = {}, 0
 
     def encode(self, value: object) -> Any:
         return self._refer(value) if type(value).__base__ is Handle else wire.encode(value, self._refer)
@@ -72,28 +75,26 @@ class Loans:
         # Each look at x.f makes a new object, equal to the last.
         key = thing if isinstance(thing, MethodType | BuiltinMethodType) else id(thing)
         if key not in self._numbers:
-            self._numbers[key] = len(self._callbacks)
-            self._callbacks.append(function)
+            self._numbers[key] = len(self.callbacks)
+            self.callbacks.append(function)
         return self._numbers[key]
 
     def lend(self, values: Sequence[object], encoded: Sequence[object]) -> dict[str, Any]:
         """The options of a request with these operands."""
-        options: dict[str, Any] = {"loans": self._count, "first": not self._count, "refresh": []}
+        options: dict[str, Any] = {"loans": self._count, "refresh": []}
         for number, loan in self._loans.items():
             if json.dumps(content := self.encode(loan.value)) != json.dumps(loan.sent):
                 options["refresh"].append([number, content])
                 loan.sent = content
         for number, (value, content) in enumerate(zip(values, encoded, strict=True), self._count):
             if is_mutable(value):
-                self._loans[number] = _Loan(
-                    value, self._shown.get(id(value), content) if trace.get().changes != "kept" else content
-                )
+                self._loans[number] = _Loan(value, content)
+                trace.get().precedent.lends |= trace.get().learning
         self._count += len(values)
         return options
 
     def settle(self, effects: dict[str, Any], decode: Callable[[object], Any], nested: bool) -> Any:
         """Bring changes back. Returns the argument that the student's code returned, if it did, or None."""
-        self.changed = []
         for change in _list(effects.get("changed")):
             match change:
                 case [int(number), content] if loan := self._loans.get(number):
@@ -108,47 +109,21 @@ class Loans:
         value, now = loan.value, trace.get()
         if not is_generator(value):
             now.changed = now.last_name
-            if now.changes == "dropped" or (content is None and now.changes != "kept"):
+            if not now.sees_changes:
                 loan.stale = True
                 return
         if content is None:
             raise Failed("too_large")
         new = conform(decode(content), value)
-        self._originals.setdefault(id(value), (value, _copy(value)))
+        self._originals.setdefault(id(value), (value, wire.copy(value)))
         if overwrite(value, new) is not value and not isinstance(value, tuple):
             raise Failed("changed_argument")
-        loan.sent = self._shown[id(value)] = self.encode(value)
-        self.changed.append(value)
-
-    def as_sent(self, value: object) -> Any:
-        """The encoding of an operand, without a change that was only shown to the check."""
-        content = self.encode(value)
-        probing = trace.get().changes in ("shown", "repeated") and not is_generator(value)
-        if probing and id(value) in self._shown and json.dumps(self._shown[id(value)]) == json.dumps(content):
-            return self.encode(self._originals[id(value)][1])
-        return content
-
-    def close(self) -> None:
-        """Undo every change, since a fixture's values serve the next student too."""
-        for value, original in reversed(self._originals.values()):
-            overwrite(value, original)
+        loan.sent = self.encode(value)
 
 
 def is_mutable(value: object) -> bool:
     """Whether it crosses as a copy that the other side could change."""
     return not issubclass(type(value), Handle) and can_change(value)
-
-
-def _copy(value: object) -> object:
-    """Of the values in it, around the same objects."""
-    objects: list[object] = []
-
-    def refer(thing: object) -> object:
-        objects.append(thing)
-        return {"object": len(objects) - 1}
-
-    data = wire.encode(value, refer)
-    return wire.Decoder(lambda reference: objects[reference["object"]]).decode(data)
 
 
 def _list(data: object) -> list[Any]:

@@ -1,8 +1,7 @@
 """Text that student code wrote is shown only if its process had seen no input that decides the grade."""
 
 from collections import deque
-from collections.abc import Collection, Hashable, Iterable, Iterator
-from functools import cached_property
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,21 +15,13 @@ Input = tuple[str, Hashable]  # an answer's name, and one number or text that it
 
 
 class Secrecy:
-    def __init__(self) -> None:
+    def __init__(self, graded: Sequence["Secrecy"] = ()) -> None:
+        """With the `graded` runs, this is a rehearsal, which fails a check rather than send their inputs."""
         self.exposed = False  # whether the present process has seen such an input
-        self.rehearsing = False
+        self.rehearsing = bool(graded)
         self._sent: list[tuple[str, object]] = []
-        self._graded: Collection[Input] = ()
+        self._graded = {each for run in graded for name, data in run._sent for each in _inputs(name, [data])}
         self._returned: set[str] = set()
-
-    @cached_property
-    def inputs(self) -> set[Input]:
-        """To be asked once the checks have run."""
-        return {each for name, data in self._sent for each in _inputs(name, [data])}
-
-    def rehearse(self, graded: Collection[Input]) -> None:
-        """From now on, fail a check rather than send one of these inputs."""
-        self.rehearsing, self._graded = True, graded
 
     def sending(self, name: str, encoded: Collection[object]) -> None:
         if not self.rehearsing:

@@ -1,23 +1,25 @@
 """Answers the checks' questions about one notebook."""
 
 import builtins
+import operator
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 from typing import Any
 
 from ...errors import GraderFault
 from ...messages import Message, printable
 from .. import wire
-from ..running.by_statement import Execution
+from ..running.by_statement import StatementRunner
+from ..running.error_text import for_the_student
 from ..running.replies import Reply
 from ..wire import reuse
-from ..wire.mutable import is_generator
+from ..wire.mutable import overwrite
 from ..wire.protocol import do_request
 from .conform import as_expected
 from .handles import Handle, Route, about, reached_by
-from .loans import Loans, is_mutable
-from .secrecy import Input, Secrecy
+from .loans import Loans, Originals, is_mutable
+from .secrecy import Secrecy
 from .stand_ins import StandIns, as_raised
 from .trace import Failed, Trace, trace
 
@@ -29,15 +31,21 @@ class Replanned(BaseException):
 
 
 class Session:
-    def __init__(self, execution: Execution, functions: Collection[str], call_seconds: float) -> None:
-        self.execution, self.secrecy = execution, Secrecy()
-        self._functions, self._call_seconds = functions, call_seconds
-        self._link: _Link | None = None
+    """Serves the checks of one run. If the student's process is lost, it loads the notebook again."""
 
-    def rehearse(self, graded_inputs: Collection[Input]) -> None:
-        """From now on, use a fresh process, and fail a check rather than show it one of these inputs."""
-        self.execution.close()
-        self.secrecy.rehearse(graded_inputs)
+    def __init__(self, notebook: StatementRunner, secrecy: Secrecy, functions: Collection[str]) -> None:
+        """`functions` are the answers that must be callable."""
+        self.notebook, self.secrecy, self._functions = notebook, secrecy, functions
+        self._link: _Link | None = None
+        self._originals: Originals = {}
+
+    def undo_changes(self) -> None:
+        """Give back their first content to the arguments that student code changed in earlier checks."""
+        for value, original in reversed(self._originals.values()):
+            overwrite(value, original)
+        self._originals.clear()
+        if self._link:
+            self._link.loans.forget()
 
     def get(self, name: str) -> Any:
         link, route = self._linked(), Route(name, name)
@@ -66,11 +74,10 @@ class Session:
             self._link.end_check()
 
     def _linked(self) -> "_Link":
-        if not (self._link and self.execution.process):
-            self.end_check()
-            self.execution.load()
+        if not (self._link and self.notebook.process):
+            self.notebook.load()
             self.secrecy.exposed = False
-            self._link = _Link(self.execution, self.secrecy, self._functions, self._call_seconds)
+            self._link = _Link(self.notebook, self.secrecy, self._functions, self._originals)
         return self._link
 
 
@@ -92,85 +99,57 @@ class _Link:
     """The line to one process, on which its handles depend."""
 
     def __init__(
-        self, execution: Execution, secrecy: Secrecy, model_functions: Collection[str], call_seconds: float
+        self, notebook: StatementRunner, secrecy: Secrecy, functions: Collection[str], originals: Originals
     ) -> None:
-        assert execution.process
-        self._execution, self._process, self._secrecy = execution, execution.process, secrecy
-        self._model_functions, self._call_seconds = model_functions, call_seconds
-        self.functions: dict[str, Handle] = {}
+        assert notebook.process
+        self._notebook, self._process, self._secrecy = notebook, notebook.process, secrecy
+        self._model_functions, self._call_seconds = functions, notebook.place.limits.call_seconds
+        self.functions: dict[str, Handle] = {}  # kept by name, until the student's process says otherwise
         self.replaced: set[str] = set()
         self._stand_ins = StandIns(self)
-        self._callbacks: list[Callable[..., Any]] = []
-        self._loans = Loans(self, self._stand_ins, self._callbacks)
+        self.loans = Loans(self, self._stand_ins, originals)
         self._copies = reuse.Copies()
-        self._methods: dict[object, tuple[object, Handle]] = {}  # by owner's id and name; with the owner
         self._thrown: Exception | None = None
         self.depth = self._requests = self._decoding = 0
         self._overtime = 0.0
 
     def restore(self, name: str) -> None:
         self.replaced.remove(name)
-        self._forget_names()
-        if self._execution.process is self._process:
-            self._execution.ask(do_request("restore", name), self._call_seconds)
-
-    def _forget_names(self) -> None:
         self.functions.clear()
-        self._methods.clear()
+        if self._notebook.process is self._process:
+            self._notebook.ask(do_request("restore", name), self._call_seconds)
 
     def end_check(self) -> None:
         for name in sorted(self.replaced):
             self.restore(name)
-        self._methods.clear()
-        self._loans.close()
-        self._loans = Loans(self, self._stand_ins, self._callbacks)
         self._requests, self._overtime, self._thrown, self._copies = 0, 0.0, None, reuse.Copies()
 
     def do(self, operation: str, route: Route, /, *operands: object, **keywords: object) -> Any:
-        """The result, or the student's error, or Failed with the reason why there is neither."""
+        """Do something in the student's process. Raises their code's error, or Failed with the reason."""
         now = trace.get()
-        if self._execution.process is not self._process:
+        if self._notebook.process is not self._process:
             raise GraderFault("a check kept an object from a process that has ended")
         if operation != "flatten":
             if self._decoding:  # an object that poses as a part of a value
                 raise wire.Garbled
             _touch(now, route.answer, called=operation not in ("get", "getattr"))
-        # Inside a callback, student code has run since the last word on its methods.
-        method = (id(operands[0]), operands[1]) if operation == "getattr" and not self.depth else None
-        if method in self._methods:
-            return reached_by(self._methods[method][1], route)
         values = [*operands, *keywords.values()]
-        encoded = [self._loans.as_sent(value) for value in values]
+        encoded = [self.loans.encode(value) for value in values]
         if operation not in _NO_INPUTS:
             self._secrecy.sending(route.answer, encoded[1:])
-        options = self._loans.lend(values, encoded)
-        if twice := _repeated(values):
-            options["twice"] = twice
-        if operation == "call" and (now.printed is not None or now.forbidden):
-            options |= {"listen": now.printed is not None, "forbid": now.forbidden}
+        options = self.loans.lend(values, encoded)
+        options |= {"first": not (self._requests or self.depth), "twice": _repeated(values)}
+        if operation == "call":
+            options |= {"listen": now.printed is not None, "forbid": now.forbidden, "again": now.calls_again}
         named = dict(zip(keywords, encoded[len(operands) :], strict=True))
         reply = self._ask(["do", operation, encoded[: len(operands)], named, options], route, now)
         if reply.effects.get("rebound") or reply.error:
-            self._forget_names()
+            self.functions.clear()
         now.incidents += reply.incidents[: max(0, 100 - len(now.incidents))]
         try:
-            result = self._outcome(reply, operation, route, now)
-            if method and reply.effects.get("method") and issubclass(type(result), Handle):
-                self._methods[method] = operands[0], result
-            if now.changes != "repeated":
-                return result
-            changed = [
-                v for v in values if not is_generator(v) and any(v is each for each in self._loans.changed)
-            ]
-            if not changed or any(result is each for each in changed):
-                return result
-            now.changes = "dropped"
-            try:
-                return self.do(operation, route, *operands, **keywords)
-            finally:
-                now.changes = "repeated"
+            return self._outcome(reply, operation, route, now)
         except wire.Garbled as garbled:
-            self._execution.close()
+            self._notebook.close()
             now.incidents += [("uncopied", "")] if isinstance(garbled, wire.Unbuilt) else []
             raise Failed("garbled") from None
 
@@ -180,9 +159,9 @@ class _Link:
         seconds = None if self.depth else min(self._call_seconds, now.cpu_limit)
         self.depth += 1
         try:
-            reply = self._execution.ask(request, seconds, partial(self._call_back, route, began))
+            reply = self._notebook.ask(request, seconds, partial(self._call_back, route, began))
         except BaseException:  # from inside a callback, which the process is still waiting for
-            self._execution.close()
+            self._notebook.close()
             raise
         finally:
             self.depth -= 1
@@ -207,7 +186,7 @@ class _Link:
         if isinstance(used := effects.get("forbidden"), list):
             for name in (name for name in now.forbidden if name in used):
                 raise Failed("forbidden", function=name.removeprefix("builtins."))
-        same = self._loans.settle(effects, lambda data: self._decode(data, route)[0], nested=bool(self.depth))
+        same = self.loans.settle(effects, lambda data: self._decode(data, route)[0], nested=bool(self.depth))
         if reply.error:
             raise self._error(reply, reply.error, operation, route)
         value, only_basic = (same, False) if same is not None else self._decode(reply.payload, route)
@@ -217,10 +196,16 @@ class _Link:
         if operation == "get" and route.answer in self._model_functions:
             return value
         value = as_expected(value, only_basic, (operation, route.step), now)
-        if operation != "next":
+        now.worked_in_place |= value is None and bool(now.changed and effects.get("changed"))
+        if operation != "next" and (operation != "call" or now.precedent.manner == "copies"):
             return value
-        parts = self._copies.of(reuse.parts(value), effects.get("numbers"))
+        fresh = reuse.parts(value)
+        parts = self._copies.of(fresh, effects.get("numbers"), self._content)
+        now.reused_a_result |= any(map(operator.is_not, parts, fresh))
         return tuple(parts) if type(value) is tuple else parts[0]
+
+    def _content(self, value: object) -> bytes:
+        return wire.pack(self.loans.encode(value))
 
     def _decode(self, data: object, route: Route) -> tuple[Any, bool]:
         decoder = self._stand_ins.decoder(route)
@@ -231,19 +216,17 @@ class _Link:
             self._decoding -= 1
 
     def _error(self, reply: Reply, error: Message, operation: str, route: Route) -> BaseException:
-        lacked = route.answer if error.kind == "undefined" else self._execution.lacked(reply)
-        if lacked and not self._secrecy.rehearsing and self._execution.rescue(lacked):
+        """What the check is to raise for a failed request."""
+        undefined = route.answer if error.kind == "undefined" else ""
+        if not self._secrecy.rehearsing and self._notebook.rescue(reply, undefined):
             return Replanned()
-        kind, details = error.kind, dict(error.details)
-        if reply.builtin == "NotImplementedError":
-            kind, details = "stub", {key: details[key] for key in ("cell", "line") if key in details}
-        if withheld := kind == "raised" and self._secrecy.exposed:
-            details |= {"error": reply.builtin, "text": ""}
-        if operation == "getattr" and reply.builtin == "AttributeError" and "cell" not in details:
-            kind, details, withheld = "no_attribute", {"attribute": printable(route.step, 60)}, False
-        failed = Failed(kind, None, **details)
-        failed.withheld, failed.missing = withheld, route.answer if kind == "undefined" else reply.missing
-        if error.kind != "raised" or (kind == "stub" and self._execution.is_placeholder(error)):
+        message = for_the_student(reply, withhold=self._secrecy.exposed)
+        if operation == "getattr" and reply.builtin == "AttributeError" and "cell" not in error.details:
+            message = Message("no_attribute", {"attribute": printable(route.step, 60)})
+        failed = Failed(message.kind, None, **message.details)
+        failed.withheld = message.kind == "raised" and self._secrecy.exposed
+        failed.missing = undefined or reply.missing
+        if error.kind != "raised" or (message.kind == "stub" and self._notebook.is_placeholder(error)):
             return failed
         self._secrecy.received(reply.text)
         if self._thrown and reply.effects.get("thrown") and not isinstance(self._thrown, StopIteration):
@@ -254,7 +237,7 @@ class _Link:
 
     def _call_back(self, route: Route, began: float, question: object) -> list[object]:
         match question:
-            case [int(number), data, numbers] if 0 <= number < len(self._callbacks):
+            case [int(number), data, numbers] if 0 <= number < len(self.loans.callbacks):
                 given, only_basic = self._decode(data, route._replace(step="argument"))
             case _:
                 raise wire.Garbled
@@ -269,12 +252,14 @@ class _Link:
                 }
             case _:
                 raise wire.Garbled
-        expected = dict(zip(expected, self._copies.of([*expected.values()], numbers), strict=True))
-        lent = {
-            place: (v, wire.pack(self._loans.encode(v))) for place, v in expected.items() if is_mutable(v)
-        }
+        expected = dict(
+            zip(expected, self._copies.of([*expected.values()], numbers, self._content), strict=True)
+        )
+        lent = {place: (v, self._content(v)) for place, v in expected.items() if is_mutable(v)}
         try:
-            result = self._callbacks[number](*[expected.pop(n) for n in range(len(arguments))], **expected)
+            result = self.loans.callbacks[number](
+                *[expected.pop(n) for n in range(len(arguments))], **expected
+            )
         except GraderFault:
             raise
         except Exception as error:
@@ -282,7 +267,7 @@ class _Link:
             simple = (k for k in type(error).__mro__ if vars(builtins).get(k.__name__) is k)
             builtin = next(k for k in simple if k is UnicodeError or not issubclass(k, UnicodeError))
             return ["throw", builtin.__name__, str(error)[:1000]]
-        contents = ((place, self._loans.encode(value), before) for place, (value, before) in lent.items())
+        contents = ((place, self.loans.encode(value), before) for place, (value, before) in lent.items())
         changed = [[place, content] for place, content, before in contents if wire.pack(content) != before]
         same = next((place for place, (value, _) in lent.items() if value is result), None)
-        return ["return", [self._loans.encode(result), changed, same]]
+        return ["return", [self.loans.encode(result), changed, same]]

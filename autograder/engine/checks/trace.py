@@ -1,57 +1,21 @@
 """What is noted while one check runs, and how it fails."""
 
-import hashlib
-import pprint
 from collections.abc import Hashable
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-import numpy as np
-from numpy.typing import NDArray
-
 from ...messages import Message
-from ..running.tracing import Incident, Trouble
+from ..running.outcome import Incident, WrongValue
 
-
-@dataclass(frozen=True)
-class WrongValue:
-    """What a failed comparison saw. Students who made the same mistake fail with the same one."""
-
-    step: int  # which comparison of the check
-    value: NDArray[Any]
-    tolerance: NDArray[Any]
-
-    @classmethod
-    def exactly(cls, step: int, value: object) -> "WrongValue":
-        try:
-            text = pprint.pformat(value)  # which sorts a dict's keys
-        except ValueError:  # an integer too long to print
-            text = ""
-        digest = np.frombuffer(hashlib.sha256(ascii(text).encode()).digest(), np.uint8)
-        return cls(step, digest, np.asarray(0))
-
-    def resembles(self, other: "WrongValue") -> bool:
-        if (self.step, self.value.shape) != (other.step, other.value.shape):
-            return False
-        ours, theirs = as_floats(self.value), as_floats(other.value)
-        tolerance = self.tolerance if self.tolerance.shape == ours.shape else self.tolerance.max(initial=0)
-        with np.errstate(all="ignore"):
-            close = np.abs(ours - theirs) <= as_floats(np.asarray(tolerance))
-        return bool((close | (self.value == other.value) | (np.isnan(ours) & np.isnan(theirs))).all())
-
-    def rounded(self) -> str:
-        """The value to about the tolerance, for grouping equal results."""
-        step = as_floats(self.tolerance).real.max(initial=0)
-        with np.errstate(all="ignore"):
-            return str((self.step, (np.round(as_floats(self.value) / (step or 1e-9)) + 0j).tolist()))
-
-
-def as_floats(array: NDArray[Any]) -> NDArray[Any]:
-    if array.dtype.kind != "O":
-        return array if array.dtype.kind in "fc" else array.astype(float)
-    clipped = [x if isinstance(x, float | complex) else max(-1e308, min(x, 1e308)) for x in array.flat]
-    return np.array(clipped, complex).reshape(array.shape)
+# How a check must be run for the model answer to pass it, if the usual way does not do.
+Manner = Literal[
+    "usual",
+    "changes",  # it needs every change to an argument to come back
+    "plain",  # it takes a table for an array, and any other number for Python's own
+    "copies",  # it needs each result to be a new copy, even of a list that was returned before
+    "inherits",  # it needs what student code changed during earlier checks
+]
 
 
 class Failed(BaseException):
@@ -71,18 +35,13 @@ def failure_in(error: BaseException) -> Failed | None:
     return error if isinstance(error, Failed) else vars(error).get("_failed")
 
 
-# What becomes of a change to an argument. "shown" lets the check see it, but goes on sending the argument as
-# it was. "repeated" does so too, and gives the result of a second call, on the changed argument.
-Changes = Literal["dropped", "kept", "shown", "repeated"]
-
-
 @dataclass
 class Precedent:
     """How a check went with the model answer, which shows what it expects."""
 
-    changes: bool = False  # it relies on every change to an argument coming back
-    mutates: bool = False  # the model answer changes an argument
-    plain: bool = False  # it takes a table for an array, and any other number for Python's own
+    manner: Manner = "usual"
+    lends: bool = False  # it gives student code something that could be changed
+    only_on_copies: bool = False  # the model answer would fail it if it saw that answer's changes
     results: dict[tuple[str, str], Any] = field(default_factory=dict)  # the richest, by what was asked for
     outlines: dict[tuple[str, str], set[Hashable]] = field(default_factory=dict)
     is_rich: bool = False  # some result was a table, a formula or an object
@@ -98,17 +57,19 @@ class Trace:
     measuring: bool = False  # go on past a miss, to find the largest
     precedent: Precedent = field(default_factory=Precedent)
     learning: bool = False  # this is the model's run, which fills in the precedent
-    changes: Changes = "dropped"
-    changed: str = ""  # the answer that has changed an argument
+    calls_again: bool = False  # a call that changes an argument gives its result for the changed one
+    sees_changes: bool = False  # what student code does to an argument comes back
+    changed: str = ""  # the last answer to change an argument
+    worked_in_place: bool = False  # such an answer returned nothing
+    reused_a_result: bool = False
+    breakage: str = ""  # the check's own error, if it broke
+    lost_an_item: bool = False  # that error was an IndexError or a KeyError
     names: list[str] = field(default_factory=list)
     called: bool = False  # whether the last name was a function
     incidents: list[Incident] = field(default_factory=list)
     steps: int = 0
     margin: float = 0.0  # the largest error so far, in tolerances
-    gauge: tuple[str, bool] = (
-        "",
-        False,
-    )  # a measure of chance or of time, and whether it is too near its limit
+    gauge: tuple[str, bool] = ("", False)  # as in an Outcome
     first_miss: Failed | None = None
     misfit: Failed | None = None  # the latest result that is not of the model's kind
     printed: list[str] | None = None  # standard output and error, if the check listens
@@ -121,19 +82,10 @@ class Trace:
     def last_name(self) -> str:
         return self.names[-1] if self.names else "The answer"
 
-
-@dataclass(frozen=True)
-class Outcome:
-    failure: Failed | None
-    names: tuple[str, ...]  # the student's names that the check asked for
-    margin: float
-    incidents: tuple[Incident, ...] = ()  # during its calls
-    gauge: tuple[str, bool] = ("", False)
-    credit: float = 0.0  # what a test cell gives in spite of the failure
-    # Of a failure:
-    troubles: frozenset[Trouble] = frozenset()  # what its names had been through
-    place: dict[str, int] = field(default_factory=dict)  # where the answer was last defined
-    is_typo: bool = False  # it lacked a name that nothing ever tried to define
+    def without_failures(self) -> "Trace":
+        """What can leave the fork. Only the model's run has a precedent to tell of."""
+        precedent = self.precedent if self.learning else Precedent()
+        return replace(self, precedent=precedent, first_miss=None, misfit=None, printed=None)
 
 
 trace: ContextVar[Trace] = ContextVar("trace")

@@ -10,6 +10,7 @@ import psutil
 from ...errors import Refusal
 from .meter import MAX_FILE_BYTES
 
+_TEMPORARY = tempfile.gettempdir()  # the system's; hidden checks get a folder of their own inside it
 _OPEN_FILES = 128
 _ULIMITS = {  # each one's flag, and the unit in which bash counts it
     resource.RLIMIT_AS: ("-v", 1024),
@@ -59,7 +60,7 @@ def cannot_start(last_words: str) -> Refusal:
         if kind != resource.RLIMIT_NOFILE and (allowed := resource.getrlimit(kind)[0]) >= 0
     ]
     mounts = sorted(psutil.disk_partitions(all=True), key=lambda mount: len(mount.mountpoint))
-    for folder in dict.fromkeys((sys.prefix, sys.base_prefix, tempfile.gettempdir())):
+    for folder in dict.fromkeys((sys.prefix, sys.base_prefix, _TEMPORARY)):
         kinds = [mount.fstype for mount in mounts if Path(folder).resolve().is_relative_to(mount.mountpoint)]
         if kinds and kinds[-1].startswith(_ODD_FILE_SYSTEMS):
             causes.append(
@@ -70,4 +71,4 @@ def cannot_start(last_words: str) -> Refusal:
 
 
 def disk_full() -> Refusal:
-    return Refusal(f"The disk that holds {tempfile.gettempdir()} is full. Free some space, or set TMPDIR.")
+    return Refusal(f"The disk that holds {_TEMPORARY} is full. Free some space, or set TMPDIR.")

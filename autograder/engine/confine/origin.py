@@ -41,7 +41,7 @@ class Origin:
         self._control, theirs = socket.socketpair()
         with theirs:
             self.process = subprocess.Popen(
-                python_running("autograder.engine.kernel.warm"),
+                python_running("autograder.engine.confine.warm"),
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=self._log,

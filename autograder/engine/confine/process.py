@@ -7,13 +7,14 @@ import shutil
 import signal
 import subprocess
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from ...errors import GaveWay, GraderFault
 from ...storage import Files
 from .. import wire
+from .line import Line
 from .machine import disk_full
 from .meter import TICK, Meter, Stopped
 
@@ -26,20 +27,20 @@ _GRACE = 1.0  # seconds in which interrupted code may clean up
 class Process:
     def __init__(
         self,
-        command: Callable[..., Any],
+        line: Line,
         fork: Sequence[object],
         rules: Sequence[int],
         scratch: Path,
         given: Files,
         wait_seconds: float,
     ) -> None:
-        """`command` speaks to the warm interpreter, which `fork` asks for this process under `rules`."""
-        self._command, self._wait_seconds, self._confined = command, wait_seconds, bool(rules)
+        """Send `fork` down the `line`, so that its warm interpreter starts this process under `rules`."""
+        self._line, self._wait_seconds, self._confined = line, wait_seconds, bool(rules)
         self.scratch = scratch
         (requests, self._requests), (self._replies, replies) = os.pipe(), os.pipe()
         self._last_words, last_words = os.pipe()
         theirs = [requests, replies, last_words]
-        self._pid = command(*fork, descriptors=[*theirs, *rules])
+        self._pid = line.ask(fork, [*theirs, *rules])
         for descriptor in theirs:
             os.close(descriptor)
         os.set_blocking(self._requests, False)
@@ -152,7 +153,8 @@ class Process:
         if not self._open:
             return None
         self._open = False
-        status: int = self._command("reap")
+        status: int = self._line.ask("end")
+        self._line.close()
         for descriptor in (self._requests, self._replies, self._last_words):
             os.close(descriptor)
         spare = shutil.disk_usage(self.scratch).free

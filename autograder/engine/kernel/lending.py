@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import wire
-from ..wire.mutable import can_change, overwrite
+from ..wire.mutable import can_change, is_generator, overwrite
 from .objects import Objects
 
 _MOST_KEPT = 8  # each is looked at after every request
@@ -28,7 +28,8 @@ class Arguments:
         self._loans: dict[int, _Argument] = {}
 
     def begin(self, values: list[object], options: dict[str, Any]) -> None:
-        if options.get("first"):
+        """Start to watch a request's operands, and take over the check's own changes to earlier ones."""
+        if options.get("loans") == 0:
             self._loans.clear()
         for number, data in options.get("refresh", ()):
             if loan := self._loans.get(number):
@@ -40,6 +41,11 @@ class Arguments:
 
     def number_of(self, value: object) -> int | None:
         return next((number for number, loan in self._loans.items() if loan.value is value), None)
+
+    def have_changed(self) -> bool:
+        """Whether the running request has changed an argument, other than by drawing from a generator."""
+        data = (loan for loan in self._loans.values() if not is_generator(loan.value))
+        return any(self._content(loan.value) != loan.content for loan in data)
 
     def effects(self) -> dict[str, Any]:
         """What has changed, or None where that is too large to send, and what is still held."""

@@ -21,11 +21,10 @@ import numpy
 from .. import wire
 from ..seeding import seed_generators
 from ..wire import reuse
-from ..wire.protocol import JUDGE, Piece, Raised, do_request, run_request
-from . import forbidding, incidents
+from ..wire.protocol import JUDGE, RANDOM_STATE, Piece, Raised, do_request, run_request
+from . import forbidding, incidents, snapshot
 from .judging import Judge
 from .lending import Arguments
-from .methods import Methods
 from .objects import OPERATIONS, Objects, encode_flattened
 from .recorder import Recorder
 from .shell import Shell
@@ -44,7 +43,7 @@ def serve(shell: Shell, requests: int, replies: int, last_words: int) -> None:
         _Server(shell, incoming, outgoing).serve()
 
 
-def rehearse(shell: Shell) -> None:
+def warm_up(shell: Shell) -> None:
     """Pay once, and not in every fork, for what is imported, compiled and optimised on first use."""
     code = "import math as _m\ndef _f(x): return x * 2\n_f(1.5)"
     sent = [1, 2.5, numpy.ones(2), numpy.float64(1)]
@@ -67,7 +66,8 @@ class _Server:
         self._talking = self._interrupted = False
         self._turn = threading.RLock()  # the student's threads may all have the same callback
         self._objects = Objects(self._ask)
-        self._loans, self._methods = Arguments(self._objects), Methods()
+        self._arguments = Arguments(self._objects)
+        self._unseeded = snapshot.random_state()
         self._functions: dict[str, object] = {}  # the grader keeps these by name, until it hears otherwise
         self._replaced: dict[str, object] = {}  # the notebook's own values of the names that a check has set
 
@@ -108,12 +108,10 @@ class _Server:
                 effects["error"] = self._objects.encode([type(error), error, error.args])
             effects["thrown"] = vars(error).get("_thrown")
             traceback.clear_frames(error.__traceback__)
-        if self._methods.have_changed():
-            effects["rebound"] = True
         if any(self._shell.user_ns.get(name) is not function for name, function in self._functions.items()):
             effects["rebound"], self._functions = True, {}
         try:
-            self._reply(kind, payload, effects | self._loans.effects())
+            self._reply(kind, payload, effects | self._arguments.effects())
         except wire.TooLarge:
             self._reply("too_large")
 
@@ -130,11 +128,9 @@ class _Server:
         for earlier, place in options.get("twice", ()):
             values[place] = values[earlier]
         given, named = values[: len(operands)], dict(zip(keywords, values[len(operands) :], strict=True))
-        if options.get("first"):
-            self._methods.forget()
-            if pyplot := sys.modules.get("matplotlib.pyplot"):
-                pyplot.close("all")  # each check finds what a new cell would
-        self._loans.begin(values, options)
+        if options.get("first") and (pyplot := sys.modules.get("matplotlib.pyplot")):
+            pyplot.close("all")  # each check finds what a new cell would
+        self._arguments.begin(values, options)
         match operation, given:
             case "get", [name] if namespace.get(name, ...) is ...:
                 return "undefined", None
@@ -149,6 +145,11 @@ class _Server:
                 return "value", namespace.update({name: self._replaced.pop(name, ...)})
             case "flatten", [thing]:
                 return "value", encode_flattened(thing, self._objects.refer)
+            case "snapshot", [names]:
+                digests = snapshot.take(namespace, names)
+                if digests[RANDOM_STATE] == self._unseeded:  # then any draw is as good as another
+                    del digests[RANDOM_STATE]
+                return "value", digests
             case "judging", []:
                 self._prepare_for_tests()
                 return "value", None
@@ -163,11 +164,16 @@ class _Server:
         watched = options.get("listen") or options.get("forbid")
         with self._watching(given[0], options, effects) if watched else contextlib.nullcontext():
             result = OPERATIONS[operation](*given, **named)
-        if operation == "getattr" and self._methods.vouch(given[0], given[1], result):
-            effects["method"] = True
-        if operation == "next":
+        if (
+            options.get("again")
+            and self._arguments.have_changed()
+            and self._arguments.number_of(result) is None
+        ):
+            given, named = wire.copy((given, named))
+            result = OPERATIONS[operation](*given, **named)
+        if operation in ("next", "call"):
             effects["numbers"] = self._objects.numbering.of(reuse.parts(result))
-        effects["same"] = self._loans.number_of(result)
+        effects["same"] = self._arguments.number_of(result)
         return "value", self._objects.encode(result)
 
     @contextlib.contextmanager
@@ -192,6 +198,7 @@ class _Server:
         self._shell.streams[1].listener = judge.on_error_output
         # Not 0, or a test that the student has seeded with it would pass by itself.
         seed_generators(0x5EED5EED)
+        self._unseeded = snapshot.random_state()
         os.environ["NBGRADER_EXECUTION"] = "autograde"
 
     def _ask(self, question: list[Any]) -> Any:

@@ -5,71 +5,45 @@ as far as the statement at fault, and goes on with the next cell.
 """
 
 import contextlib
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Mapping
+from typing import TypeVar
 
-from ...course.settings import Limits
 from ...notebook.cells import Unreadable
 from ...notebook.statements import parse, plain_python
-from ...storage import Files
-from ..confine.launcher import Sandbox
-from ..confine.process import Process
 from ..wire.protocol import Piece, do_request, run_request
-from .replies import Answer, Reply, ask
+from .place import RESTART_SECONDS, NotebookRunner, Place
+from .replies import Answer, Reply
 
 _GIVE_UP_AFTER = 40  # times the limit for one cell
-_RESTART_SECONDS = 0.1
-
-
-@dataclass(frozen=True)
-class Place:
-    """Where a notebook runs."""
-
-    sandbox: Sandbox
-    limits: Limits
-    path: str  # of the notebook, among the files
-    files: Files
+_Value = TypeVar("_Value")
 
 
 class Restart(Exception):
-    """The process is gone, and the notebook must begin again."""
+    """The notebook must begin again in a fresh process."""
 
 
-class Runner:
-    def __init__(self, place: Place, code: str, sources: dict[int, str]) -> None:
-        """`code` shows which libraries will be needed, and `sources` are the student's cells, by number."""
-        self._place, self._code, self._sources = place, code, sources
-        self._process: Process | None = None
-        self._fatal: dict[object, tuple[int, Reply]] = {}
+class CellRunner(NotebookRunner):
+    def __init__(self, place: Place, code: str, sources: Mapping[int, str]) -> None:
+        """`code` shows which libraries will be needed."""
+        super().__init__(place, sources)
+        self._code = code
+        self._fatal: dict[Hashable, tuple[int, Reply]] = {}  # by piece, the statement that cost the process
         self._spent = 0.0
 
-    def through(self, run: Callable[[], None]) -> None:
-        """Call `run` in a fresh process, until it gets to its end."""
+    def through(self, run: Callable[[], _Value]) -> _Value:
+        """Call `run` with a fresh process, again and again until it gets to its end."""
         while True:
-            with contextlib.suppress(Restart), self._started():
+            with contextlib.suppress(Restart), contextlib.closing(self):
+                self.start(self._code).interrupts = True
+                self.ask(do_request("judging"), self.place.limits.cell_seconds)
                 return run()
 
-    @contextlib.contextmanager
-    def _started(self) -> Iterator[None]:
-        place = self._place
-        self._process = place.sandbox.start(
-            place.files, self._code, place.limits, place.path.rpartition("/")[0]
-        )
-        self._process.interrupts = True
-        with contextlib.closing(self._process):
-            self.ask(do_request("judging"), place.limits.cell_seconds)
-            yield
-
-    def ask(self, request: list[object], seconds: float | None, answer: Answer | None = None) -> Reply:
-        assert self._process
-        return ask(self._process, request, seconds, self._sources, self._place.limits.memory_mb, answer)
-
-    def run(self, key: object, piece: Piece, answer: Answer | None = None) -> list[Reply]:
-        """A reply for each statement that ran. Only the last can be an error."""
-        assert self._process
-        limit = self._place.limits.cell_seconds
+    def run(self, key: Hashable, piece: Piece, answer: Answer | None = None) -> list[Reply]:
+        """Run a piece, which `key` names across restarts. Only the last of the replies can be an error."""
+        assert self.process
+        meter, limit = self.process.meter, self.place.limits.cell_seconds
         if self._spent > max(_GIVE_UP_AFTER * limit, 60):
-            raise Unreadable("never_finished", file=self._place.path, limit=int(self._spent))
+            raise Unreadable("never_finished", file=self.place.path, limit=int(self._spent))
         stop, fatal = self._fatal.get(key, (None, None))
         wanted = piece.statements[:stop]
         request, replies = run_request([piece._replace(statements=wanted)]), list[Reply]()
@@ -78,22 +52,21 @@ class Runner:
             request = []
             if reply.error:
                 break
-        self._spent += self._process.meter.used if replies else 0
+        self._spent += meter.used if replies else 0
         if replies and replies[-1].ended:
             self._fatal[key] = len(replies) - 1, replies[-1]
-            self._spent += _RESTART_SECONDS
+            self._spent += RESTART_SECONDS
             raise Restart
-        return (
-            [*replies, fatal._replace(ended=False)]
-            if fatal and not (replies and replies[-1].error)
-            else replies
-        )
+        if fatal and not (replies and replies[-1].error):
+            replies.append(fatal._replace(ended=False))
+        return replies
 
-    def is_fatal(self, key: object) -> bool:
+    def is_fatal(self, key: Hashable) -> bool:
         return key in self._fatal
 
 
 def piece_of(number: int, source: str, numbered: bool = True) -> Piece:
+    """A whole cell, which an error ends."""
     parsed = parse(source)
     wanted: list[tuple[int, list[str]]] = [(n, []) for n in range(len(parsed.statements))]
     code = plain_python(source)

@@ -5,18 +5,19 @@ when running it shows a name to be missing, so no rescue can touch a notebook th
 """
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
+from ...course.assignment import Assignment
 from ...notebook.cells import MAX_CODE, Cell, is_answer, is_lesson
 from ...notebook.effects import ANY, SEEDS, WRITES
 from ...notebook.statements import Statement, names_in, split
-from .skipping import needless
+from .skipping import LeftOut, Skippable, left_out_of
 
 RESTORED = 0  # the cell number of set-up that the notebook lacks
 _STOP = re.compile(r"raise (?!NotImplementedError)|assert (False|0) *(,|#|$)|(sys\.)?(exit|quit)\(")
-_NO_CODE = Statement(1, "")  # stands for a cell of comments, which still takes a number in Jupyter
+_NO_CODE = Statement(1, "")  # stands for a cell that runs nothing, and still takes a number in Jupyter
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Step:
 class Plan:
     cells: Sequence[Cell]
     steps: tuple[Step, ...]
+    left_out: LeftOut = field(default_factory=dict)  # the skipped cells
 
     @classmethod
     def of(cls, cells: Sequence[Cell]) -> "Plan":
@@ -52,13 +54,6 @@ def _steps(number: int, source: str) -> tuple[Step, ...]:
     return tuple(Step(number, source, index, statement) for index, statement in enumerate(split(source)))
 
 
-def _pyplot_imports(statements: Sequence[Statement]) -> set[int]:
-    """Loading pyplot takes longer than grading ten notebooks, and matters only to code that names it."""
-    mentions = {n: s.code for n, s in enumerate(statements) if "pyplot" in s.code}
-    plain = all(re.fullmatch(r"import matplotlib\.pyplot as \w+ *(#.*)?", code) for code in mentions.values())
-    return set(mentions) if plain else set()
-
-
 def _acts_unnamed(cell: Cell) -> bool:
     """Whether it is set-up that seeds a generator or writes a file."""
     acts = (not s.effects.holds_code and s.uses & {SEEDS, WRITES} for s in split(cell.source))
@@ -73,53 +68,37 @@ def looks_like_code(cell: Cell, names: Collection[str]) -> bool:
 
 
 class Planner:
-    """Knows the instructor's statements by their text, so it needs no cell metadata from the student."""
+    """Knows the instructor's cells by their text, so it needs no cell metadata from the student."""
 
-    def __init__(
-        self, masters: Iterable[Sequence[Cell]], model: Sequence[Statement], answers: frozenset[str]
-    ) -> None:
-        """`masters` holds the master in each language, and `answers` the names that the checks ask for."""
-        self._answers = answers
-        self._model_names = frozenset(name for statement in model for name in statement.binds)
-        variables = [s for s in model if not s.is_function]
-        self._numbers = {name for s in variables for name in s.binds & answers}.difference(
-            *(s.binds for s in variables if not s.is_inert)
-        )
+    def __init__(self, assignment: Assignment, answers: frozenset[str], skippable: Skippable) -> None:
+        """`answers` are the names that the checks ask for."""
+        self.answers, self.model_names, self._skippable = answers, assignment.model_names, skippable
+        masters = assignment.versions.values()
         self._masters = [[c for c in cells if c.kind == "code" and not is_lesson(c)] for cells in masters]
         self._texts = [[s.code for c in cells for s in split(c.source)] for cells in self._masters]
         self._acting = {c.source for cells in self._masters for c in cells if _acts_unnamed(c)}
-        # By a statement's text, the lesson cells that hold it, each as the texts of all its statements.
-        self._lessons: dict[str, list[set[str]]] = {}
-        for cell in (cell for cells in masters for cell in cells if cell.kind == "code" and is_lesson(cell)):
-            texts = {statement.code for statement in split(cell.source)}
-            for text in texts:
-                self._lessons.setdefault(text, []).append(texts)
-        # The set-up's functions often serve the lesson alone.
-        setup = (s for cells in self._masters for c in cells if not is_answer(c) for s in split(c.source))
-        self._helpers = {statement.code for statement in setup if statement.only_defines}
 
-    def plan(self, cells: Sequence[Cell], own_modules: Collection[str] = ()) -> Plan:
+    def plan(self, cells: Sequence[Cell]) -> Plan:
+        return self._plan(cells, left_out_of(cells, self._skippable))
+
+    def skipping_nothing(self, plan: Plan) -> Plan:
+        return self._plan(plan.cells, {})
+
+    def _plan(self, cells: Sequence[Cell], left_out: LeftOut) -> Plan:
         own: list[Step] = []
-        lesson = set()
         for cell in (cell for cell in cells if cell.kind == "code" and cell.source.strip()):
-            found = _steps(cell.number, cell.source)
-            present = {step.statement.code for step in found}
-            lesson |= {step for step in found if self._is_lessons(step.statement, present)}
+            found = () if cell.number in left_out else _steps(cell.number, cell.source)
             own += found or [Step(cell.number, cell.source, 0, _NO_CODE, skipped=True)]
         steps = [*self._with_unnamed_setup(tuple(own))]
-        statements = [step.statement for step in steps]
-        optional = {n for n, step in enumerate(steps) if step in lesson} | _pyplot_imports(statements)
-        left_out = needless(statements, optional, self._answers, self._numbers, own_modules)
-        for position in left_out | self._shelved(steps):
-            step = steps[position]
-            steps[position] = Step(step.cell, step.source, step.index, step.statement, True, step.rescued)
-        return Plan(cells, tuple(steps))
+        for position in self._shelved(steps):
+            steps[position] = replace(steps[position], skipped=True)
+        return Plan(cells, tuple(steps), left_out)
 
     def _shelved(self, steps: Sequence[Step]) -> set[int]:
         """What follows a deliberate stop in its cell is a draft, and replaces no answer that is written."""
         shelved, written, stopped_in = set(), set[str](), None
         for position, step in enumerate(steps):
-            answers = step.statement.binds & self._answers
+            answers = step.statement.binds & self.answers
             if stopped_in == step.cell and answers & written:
                 shelved.add(position)
             elif not step.statement.is_stub:
@@ -128,28 +107,24 @@ class Planner:
                 stopped_in = step.cell
         return shelved
 
-    def _is_lessons(self, statement: Statement, present: set[str]) -> bool:
-        """A lone line such as `plt.show()` is the lesson's only in the company of its whole cell."""
-        cells = self._lessons.get(statement.code, [])
-        return statement.code in self._helpers or any(statement.is_function or c <= present for c in cells)
-
     def rescue(self, plan: Plan, name: str, before: int) -> Plan | None:
         """A plan in which `name` is defined ahead of the step `before`, or None if we know of no way."""
         steps = (
-            self._with_lesson(plan.steps, name, before)
+            self._with_draft(plan.steps, name, before)
             or self._with_revived_cell(plan, name)
             or self._with_setup(plan.steps, name, before)
         )
         return replace(plan, steps=steps) if steps else None
 
-    def _with_lesson(self, steps: tuple[Step, ...], name: str, before: int) -> tuple[Step, ...] | None:
+    def _with_draft(self, steps: tuple[Step, ...], name: str, before: int) -> tuple[Step, ...] | None:
+        """Run a shelved draft after all, if it defines the name."""
         wanted = {step for step in steps[:before] if step.skipped and name in step.statement.binds}
         return tuple(replace(s, skipped=False) if s in wanted else s for s in steps) if wanted else None
 
     def _with_revived_cell(self, plan: Plan, name: str) -> tuple[Step, ...] | None:
         """Run a cell that was turned into text, if it holds the only version of something to be written."""
         written = {n for step in plan.steps if not step.statement.is_stub for n in step.statement.binds}
-        if name in written or name not in self._model_names:
+        if name in written or name not in self.model_names:
             return None
         for cell in reversed([cell for cell in plan.cells if cell.number not in plan.revived]):
             if looks_like_code(cell, [name]):
@@ -158,7 +133,7 @@ class Planner:
                     for step in _steps(cell.number, cell.source)
                     # The rest of it may be an old draft, which must not replace what a code cell says.
                     if not step.statement.binds
-                    & (written if step.statement.is_function else written & self._answers)
+                    & (written if step.statement.is_function else written & self.answers)
                 ]
                 place = next(
                     (n for n, step in enumerate(plan.steps) if step.cell > cell.number), len(plan.steps)
@@ -204,7 +179,7 @@ class Planner:
         place = 0
         for cell in master[: master.index(last) + 1]:
             if is_answer(cell):  # what follows it in the master may use the answer
-                answers = names_in(cell.source) & self._model_names
+                answers = names_in(cell.source) & self.model_names
                 found = [n for n, step in enumerate(early) if step.cell and step.statement.binds & answers]
                 written = [n for n in found if not early[n].statement.is_stub]
                 place = max(place, *(n + 1 for n in written or found), 0)

@@ -11,7 +11,7 @@ from ..confine.meter import Stopped
 from ..confine.process import Process
 from ..wire.protocol import places_in
 from ..wire.values import Garbled
-from .tracing import Incident
+from .outcome import Incident
 
 _BUILTIN_ERRORS = {
     n for n, kind in vars(builtins).items() if isinstance(kind, type) and issubclass(kind, BaseException)

@@ -1,24 +1,15 @@
 """Follows each error, and each thing that the sandbox did differently, to the names that it spoiled."""
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 
 from ...messages import Message
 from ...notebook.effects import ANY, CATCHES, READS, WRITES, Effects
-from ...notebook.statements import Statement
+from ...notebook.statements import Statement, parse
+from .outcome import Failure, Trouble
+from .replies import Reply
 
-Incident = tuple[str, str]  # a kind, such as "module", and what it concerned
 _LEAVE_FILES_UNWRITTEN = ("shell", "process", "network", "refused")
-
-
-@dataclass(frozen=True, eq=False)
-class Trouble:
-    """What went wrong in one statement."""
-
-    order: int
-    error: Message | None
-    incidents: tuple[Incident, ...] = ()
-    is_typo: bool = False
 
 
 class Tracer:
@@ -31,8 +22,44 @@ class Tracer:
         self._modules: set[str] = set()
         self._code: dict[str, Effects] = {}  # functions, classes and objects: what calling them does
         self._classes: set[str] = set()
+        self._homes: dict[str, dict[str, int]] = {}  # the cell and line where each name was last written
+        self._stub_homes: dict[str, dict[str, int]] = {}
 
-    def behind(self, names: Iterable[str], missing: str = "") -> frozenset[Trouble]:
+    def record(
+        self,
+        order: int,
+        cell: int,
+        statement: Statement,
+        reply: Reply,
+        error: Message | None,
+        unreached: Sequence[Statement] = (),
+    ) -> None:
+        """Note how a statement ended. `unreached` are those that its error kept from running."""
+        incidents = reply.incidents
+        if error and statement.syntax_error:
+            incidents += (("syntax", parse(statement.code).code),)
+        if error and "input" in statement.uses:  # what the process had noted may have gone with it
+            incidents += (("input", ""),)
+        is_typo = self._is_typo(reply.missing) and not incidents
+        trouble = Trouble(order, error, incidents, is_typo) if error or incidents else None
+        for each in (statement, *unreached):
+            if cell:
+                homes = self._stub_homes if each.is_stub else self._homes
+                homes |= dict.fromkeys(each.binds, {"cell": cell, "line": each.line})
+            uses = replace(each.effects, uses=each.uses | statement.uses)
+            self._follow(each if each is statement else replace(each, effects=uses), trouble, reply.missing)
+
+    def traced(self, failure: Failure, used: Iterable[str]) -> Failure:
+        """A failure of code that used these names, with what may lie behind it."""
+        name = failure.message.details["name"]
+        return replace(
+            failure,
+            troubles=self._behind(used, failure.missing),
+            place=self._homes.get(name) or self._stub_homes.get(name, {}),
+            is_typo=self._is_typo(failure.missing),
+        )
+
+    def _behind(self, names: Iterable[str], missing: str = "") -> frozenset[Trouble]:
         """The troubles that using these names meets. `missing` is the name in a NameError, if any."""
         if not self._spoiled:
             return frozenset()
@@ -45,17 +72,17 @@ class Tracer:
             reached.add(missing if missing in self._spoiled else ANY)
         return frozenset().union(*(self._spoiled.get(name, ()) for name in reached))
 
-    def is_typo(self, missing: str) -> bool:
+    def _is_typo(self, missing: str) -> bool:
         """Whether a NameError's name is one that no failed statement was to define."""
         return bool(missing) and self._spoiled.keys().isdisjoint([missing, ANY])
 
     def has_bound(self, names: Iterable[str]) -> bool:
         return not self._bound.isdisjoint(names)
 
-    def record(self, statement: Statement, trouble: Trouble | None, missing: str = "") -> None:
+    def _follow(self, statement: Statement, trouble: Trouble | None, missing: str = "") -> None:
         effects, failed = statement.effects, bool(trouble and trouble.error and not statement.is_stub)
         only_defines = statement.is_function and not failed
-        troubles = frozenset() if only_defines else self.behind(effects.uses, missing)
+        troubles = frozenset() if only_defines else self._behind(effects.uses, missing)
         troubles |= {trouble} if trouble else set()
         if troubles and not statement.is_function:
             for name in self._changed_by(effects, trouble):

@@ -12,8 +12,7 @@ from unicodedata import normalize
 from rapidfuzz.distance import OSA
 
 from ...messages import Message
-from ..checks.trace import Outcome
-from ..running.tracing import Incident
+from ..running.outcome import Incident, Outcome
 
 _OURS = ("autograder", "source_core", "spingrade", "test_checks")  # no student's Jupyter has them either
 # A missing module that is one slip of the finger from these, or lies inside one, is a typo.
@@ -47,18 +46,18 @@ def explain(outcome: Outcome, files: Collection[str]) -> tuple[Message, Message 
     assert outcome.failure
     failure, symptom = outcome.failure, outcome.failure.message
     name = symptom.details["name"]
-    troubles = sorted(outcome.troubles, key=lambda trouble: trouble.order)
+    troubles = sorted(failure.troubles, key=lambda trouble: trouble.order)
     incidents = [incident for trouble in troubles for incident in trouble.incidents] + [*outcome.incidents]
     failed = next((trouble for trouble in troubles if trouble.error), None)
     first = failed.error if failed else None
     # A name that nothing ever tried to define is a typo, whatever else went differently here.
-    is_typo = failed.is_typo if failed else symptom.kind == "raised" and outcome.is_typo
+    is_typo = failed.is_typo if failed else symptom.kind == "raised" and failure.is_typo
     hold = None if is_typo else _hold(incidents, files)
     if not first:
-        place = {} if symptom.kind == "undefined" else outcome.place
+        place = {} if symptom.kind == "undefined" else failure.place
         return Message(symptom.kind, place | symptom.details), hold
     details = first.details | {"name": name}
-    own_place = outcome.place
+    own_place = failure.place
     if first.kind == "stub" and own_place.items() <= first.details.items():
         return Message("stub", details), hold
     if symptom.kind in ("undefined", "stub") and own_place.get("cell") == details.get("cell"):
@@ -92,7 +91,7 @@ def _as_hold(kind: str, what: str, files: Collection[str]) -> Message | None:
         return Message(f"held_{kind}")
     if kind == "refused" and not what:
         return Message("held_call")
-    if kind in ("refused", "shell", "library", "unhandled"):
+    if kind in ("refused", "shell", "library", "unhandled", "argument"):
         return Message(f"held_{kind}", {"what": what})
     return None
 

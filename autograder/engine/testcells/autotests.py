@@ -12,7 +12,8 @@ from typing import Any
 
 from ...errors import GraderFault
 from ...notebook.cells import Cell, is_test
-from ..running.by_cell import Place, Runner, piece_of
+from ..running.by_cell import CellRunner, piece_of
+from ..running.place import Place
 from ..wire.protocol import do_request
 
 _WORD = "AUTOTEST"
@@ -30,7 +31,7 @@ def instantiate(master: Sequence[Cell], templates: bytes | None, place: Place) -
     if not any(map(has_autotests, master)):
         return list(master)
     last = max(cell.number for cell in master if has_autotests(cell))
-    runner, made = Runner(place, "\n".join(cell.source for cell in master), {}), list(master)
+    runner, made = CellRunner(place, "\n".join(cell.source for cell in master), {}), list(master)
     writer = _Expander(runner, _read(templates))
 
     def run() -> None:
@@ -65,7 +66,7 @@ def _template(text: str) -> Any:
 
 
 class _Expander:
-    def __init__(self, runner: Runner, templates: dict[str, Any]) -> None:
+    def __init__(self, runner: CellRunner, templates: dict[str, Any]) -> None:
         self._runner, self._templates = runner, templates
 
     def expand(self, cell: Cell, index: int) -> str:

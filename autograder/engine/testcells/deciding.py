@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 
 from .. import wire
-from ..checks.trace import WrongValue
-from ..running.tracing import Incident
+from ..running.outcome import Incident, WrongValue
 from .library import implementation
 from .rewriting import Site
 from .suite import Suite, Test

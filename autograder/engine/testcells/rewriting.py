@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +24,9 @@ _MEASURES = {
 }
 _COMPARING_CALL = re.compile(r".*(assert|close|equal|approx|check|compare|test|verify).*", re.IGNORECASE)
 
+Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+AsWritten = Callable[[Function], bool]  # whether a function's body is to be left alone
+
 
 @dataclass(frozen=True)
 class Site:
@@ -41,8 +45,8 @@ class Site:
 class Rewriter(ast.NodeTransformer):
     """`sites` gathers those of a whole notebook, since one cell may call a function of another's."""
 
-    def __init__(self, names: Names, sites: list[Site]) -> None:
-        self._names, self._sites = names, sites
+    def __init__(self, names: Names, sites: list[Site], as_written: AsWritten) -> None:
+        self._names, self._sites, self._as_written = names, sites, as_written
         self._certain, self._catchable, self._asserting = True, False, False
 
     def rewrite(self, tree: ast.Module, shows_last: bool) -> str:
@@ -52,6 +56,8 @@ class Rewriter(ast.NodeTransformer):
         return ast.unparse(ast.fix_missing_locations(ast.Module(body, [])))
 
     def visit(self, node: ast.AST) -> Any:
+        if isinstance(node, Function) and self._as_written(node):
+            return node
         before = self._certain, self._catchable
         if isinstance(node, ast.Try | ast.TryStar | ast.With | ast.FunctionDef | ast.AsyncFunctionDef):
             self._certain, self._catchable = False, True

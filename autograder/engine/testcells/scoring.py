@@ -3,54 +3,62 @@
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import Any
 
 from ...course.assignment import Assignment
 from ...messages import Message, printable
-from ...notebook.cells import SKIP_TAG, Cell, is_answer, is_test, visible
+from ...notebook.cells import Cell, is_answer, is_test, visible
 from ...notebook.effects import Effects
-from ...notebook.statements import Statement, names_in, parse, split
-from ..checks.trace import Failed, Outcome
-from ..running.by_cell import Place, Runner, piece_of
+from ...notebook.statements import Statement, names_in, split
+from ..running.by_cell import CellRunner, Restart, piece_of
+from ..running.error_text import ErrorLog, for_the_student
+from ..running.outcome import Failure, Outcome, Outcomes, WrongValue
+from ..running.place import Place
 from ..running.replies import Reply
-from ..running.skipping import needless
-from ..running.tracing import Incident, Tracer, Trouble
+from ..running.skipping import Skippable, answers_keep_state, left_out_of, misses_a_skipped_cell
+from ..running.tracing import Tracer
 from ..wire.protocol import JUDGE, TEST_CELLS
 from .arranging import Placed, arrange
 from .deciding import Decider
 from .suite import Suite, Test
 
-Spot = tuple[
-    int, str, object, object
-]  # of an error: the position of its cell, its class, and the student's line
 
-
-class Marking:
+class Scoring:
     def __init__(
         self,
         assignment: Assignment,
         suite: Suite,
         place: Place,
         cells: Sequence[Cell],
+        skippable: Skippable,
         learning: bool = False,
     ) -> None:
+        """While `learning`, the notebook is the model answer, and the suite notes how its tests go."""
         self._assignment, self._suite, self._place, self._cells = assignment, suite, place, cells
-        self._learning = learning
+        self._skippable, self._learning = skippable, learning
         self._placed = arrange(suite.master, cells)
         sources = {each.cell.number: each.cell.source for each in self._placed if not self._test(each)}
         sources.pop(0, None)
-        self._runner = Runner(place, "\n".join(each.cell.source for each in self._placed), sources)
-        self._outcomes: dict[str, Outcome] = {}
-        self._errors: dict[Spot, dict[str, Any]] = {}  # the details of each, which its message shares
-        self._withheld: set[Spot] = set()
+        self._runner = CellRunner(place, "\n".join(each.cell.source for each in self._placed), sources)
+        by_position = [replace(each.cell, number=position) for position, each in enumerate(self._placed)]
+        self._left_out = left_out_of(by_position, skippable)
+        self._outcomes: Outcomes = {}
+        self._errors = ErrorLog()
         self._broke_down: set[int] = set()
 
-    def outcomes(self) -> dict[str, Outcome]:
+    def outcomes(self) -> Outcomes:
         last = max((n for n, each in enumerate(self._placed) if self._test(each)), default=-1)
         self._runner.through(lambda: self._run(range(last + 1)))
-        self._fill_in_withheld_text()
+        shown = [each for outcome in self._outcomes.values() for each in _messages_of(outcome)]
+        self._errors.keep_only([message for message in shown if message.details.get("test") != ""])
+        self._errors.fill_in(self._without_hidden_tests)
         # One that the master itself never runs has its points in nbgrader too.
         return {name: self._outcomes.get(name, Outcome(None, (), 0.0)) for name in self._suite.tests}
+
+    def _without_hidden_tests(self) -> ErrorLog:
+        again = Scoring(self._assignment, self._suite.for_students, self._place, self._cells, self._skippable)
+        positions = range(max(n for n in range(len(self._placed)) if n in self._errors.withheld_during) + 1)
+        again._runner.through(lambda: again._run([n for n in positions if n not in self._broke_down]))
+        return again._errors
 
     def _test(self, placed: Placed) -> Test | None:
         return (
@@ -60,51 +68,42 @@ class Marking:
         )
 
     def _run(self, positions: Collection[int]) -> None:
-        self._tracer, self._exposed, self._homes = Tracer(), False, dict[str, dict[str, int]]()
-        left_out = self._left_out()
+        self._tracer, self._exposed = Tracer(), False
         for position in positions:
             placed = self._placed[position]
-            if test := self._test(placed):
-                self._outcomes[test.cell.grade_id] = self._run_test(position, test)
-            elif position not in left_out:
+            if not (test := self._test(placed)):
                 self._run_cell(position, placed)
+                continue
+            before = self._runner.snapshot(self._assignment.model_names) if self._left_out else {}
+            if before is None:
+                self._start_again_skipping_nothing()
+            self._outcomes[test.cell.grade_id] = self._run_test(position, test)
+            if self._left_out and answers_keep_state(
+                before, self._runner.snapshot(self._assignment.model_names)
+            ):
+                self._start_again_skipping_nothing()
 
-    def _left_out(self) -> set[int]:
-        """The unchanged cells that are tagged to be skipped, and that nothing later is seen to need."""
-        tagged = {
-            n
-            for n, each in enumerate(self._placed)
-            if each.master and SKIP_TAG in each.master.tags and each.master.source == each.cell.source
-        }
-        if not tagged:
-            return tagged
-        owners = [(n, s) for n, each in enumerate(self._placed) for s in split(each.cell.source)]
-        optional = {index for index, (n, _) in enumerate(owners) if n in tagged}
-        skipped = needless(
-            [s for _, s in owners], optional, (), (), self._assignment.modules(self._place.files)
-        )
-        return tagged - {owners[index][0] for index in optional - skipped}
+    def _start_again_skipping_nothing(self) -> None:
+        self._left_out = {}
+        raise Restart
 
     def _run_cell(self, position: int, placed: Placed) -> None:
         cell = placed.cell
-        replies = self._runner.run(position, piece_of(cell.number, cell.source), self._outside_a_test)
+        if position in self._left_out:  # it still takes a number in the history
+            cell = replace(cell, source="pass")
         statements = split(cell.source)
-        for statement in statements:
-            self._homes |= {
-                n: {"cell": cell.number, "line": statement.line} for n in statement.binds if cell.number
-            }
-        if not (replies and (error := replies[-1].error)):
-            return self._trace(position, statements, replies, None)
-        at_fault = statements[len(replies) - 1]
-        place = {"cell": cell.number, "line": at_fault.line} if cell.number else {}
-        message = self._told(position, replies[-1], Message(error.kind, place | error.details), cell.source)
+        replies = self._runner.run(position, piece_of(cell.number, cell.source), self._outside_a_test)
+        if not (replies and replies[-1].error):
+            return self._trace(position, cell.number, statements, replies, None)
+        line = statements[len(replies) - 1].line
+        place = {"cell": cell.number, "line": line} if cell.number else {}
+        message = self._told(position, replies[-1], place, cell.source)
         if placed.master and is_answer(placed.master):  # what it was to define, and now never will
             due = {name for name in names_in(placed.master.source) if not self._tracer.has_bound([name])}
             due -= {name for statement in statements for name in statement.binds}
-            self._homes |= dict.fromkeys(due, place)
-            statements += tuple(Statement(0, "", Effects(frozenset([name]))) for name in due)
-        incidents = (("syntax", parse(cell.source).code),) if at_fault.syntax_error else ()
-        return self._trace(position, statements, replies, message, incidents)
+            statements += tuple(Statement(line, "", Effects(frozenset([name]))) for name in due)
+        self._errors.add(position, message, self._is_withheld(message))
+        return self._trace(position, cell.number, statements, replies, message)
 
     def _outside_a_test(self, question: object) -> list[object]:
         """A student's cell may call a function that a test cell defined."""
@@ -113,46 +112,35 @@ class Marking:
     def _trace(
         self,
         position: int,
+        cell: int,
         statements: Sequence[Statement],
         replies: Sequence[Reply],
         error: Message | None,
-        more: tuple[Incident, ...] = (),
     ) -> None:
-        """The statements after an error never ran, so they share its trouble."""
-        ran = len(replies) - bool(error)
-        for statement, reply in zip(statements, replies[:ran], strict=False):
-            trouble = Trouble(position, None, reply.incidents) if reply.incidents else None
-            self._tracer.record(
-                replace(statement, is_stub=False) if statement.is_stub else statement, trouble
-            )
-        if error:
-            last, at_fault = replies[-1], statements[ran]
-            incidents = last.incidents + more + ((("input", ""),) if "input" in at_fault.uses else ())
-            trouble = Trouble(
-                position, error, incidents, self._tracer.is_typo(last.missing) and not incidents
-            )
-            for statement in statements[ran:]:
-                effects = replace(statement.effects, uses=statement.uses | at_fault.uses)
-                self._tracer.record(replace(statement, effects=effects, is_stub=False), trouble, last.missing)
+        """Tell the tracer of a cell's statements. `error` is that of the last reply, and ended the cell."""
+        statements = [replace(each, is_stub=False) if each.is_stub else each for each in statements]
+        for index, reply in enumerate(replies):
+            if error and index == len(replies) - 1:
+                self._tracer.record(position, cell, statements[index], reply, error, statements[index + 1 :])
+            else:
+                self._tracer.record(position, cell, statements[index], reply, None)
 
-    def _told(self, position: int, reply: Reply, error: Message, public: str) -> Message:
-        """The error as the student may be told of it. `public` is text that they have anyway."""
-        details = dict(error.details)
-        if reply.builtin == "NotImplementedError":
-            return Message("stub", {key: details[key] for key in ("cell", "line") if key in details})
-        if error.kind != "raised":
+    def _told(self, position: int, reply: Reply, place: dict[str, int], public: str) -> Message:
+        """An error as the student may be told of it. `public` is text that they have anyway."""
+        if misses_a_skipped_cell(reply, self._left_out):
+            self._start_again_skipping_nothing()
+        message = for_the_student(reply, place, withhold=self._exposed)
+        if message.kind not in ("raised", "stub"):
             self._broke_down.add(position)
-            return error
-        spot = position, reply.builtin, details.get("cell"), details.get("line")
-        self._errors[spot] = details
-        if self._exposed:
-            details["error"] = reply.builtin
+        elif self._is_withheld(message):
             if reply.builtin == "NameError" and reply.missing in self._assignment.model_names:
-                details["text"] = f"name {reply.missing!r} is not defined"
-            elif not (len(reply.text) > 8 and reply.text in public):
-                details["text"] = ""
-                self._withheld.add(spot)
-        return Message("raised", details)
+                message.details["text"] = f"name {reply.missing!r} is not defined"
+            elif reply.error and len(reply.text) > 8 and reply.text in public:
+                message.details["text"] = reply.error.details["text"]
+        return message
+
+    def _is_withheld(self, message: Message) -> bool:
+        return self._exposed and message.details.get("text") == ""
 
     def _run_test(self, position: int, test: Test) -> Outcome:
         self._exposed |= bool(test.hidden)
@@ -169,28 +157,29 @@ class Marking:
         replies = self._runner.run(position, piece, decider.answer)
         failure, credit = self._verdict(position, test, decider, replies)
 
-        at_fault = test.statements[len(replies) - 1 : len(replies)] if replies and replies[-1].error else None
-        used = {name for statement in at_fault or test.statements for name in statement.uses}
-        missing = replies[-1].missing if replies else ""
-        self._trace(position, test.statements[: len(replies) - 1], replies[:-1], None)
-        troubles, is_typo = self._tracer.behind(used, missing), self._tracer.is_typo(missing)
+        ended = len(replies) - 1  # the position of the last statement that ran
+        at_fault = test.statements[ended : ended + 1] if replies and replies[-1].error else None
+        self._trace(position, 0, test.statements, replies[:-1], None)
+        if failure:
+            used = {name for statement in at_fault or test.statements for name in statement.uses}
+            failure = self._tracer.traced(
+                replace(failure, missing=replies[-1].missing if replies else ""), used
+            )
         stopped = failure.message if failure and at_fault else None
-        self._trace(position, test.statements[len(replies) - 1 :], replies[-1:], stopped)
+        self._trace(position, 0, test.statements[ended:], replies[-1:], stopped)
         names = self._assignment.answers_behind(test.cell)
         if not failure:
             return Outcome(None, names, 0.0)
-        failure.missing = missing
+        if not failure.missing:  # an earlier test's failure explains only a name that it left undefined
+            troubles = (t for t in failure.troubles if t.incidents or not self._test(self._placed[t.order]))
+            failure = replace(failure, troubles=frozenset(troubles))
         incidents = (*(incident for reply in replies for incident in reply.incidents), *decider.incidents)
-        if not missing:  # an earlier test's failure explains only a name that it left undefined
-            troubles = frozenset(t for t in troubles if t.incidents or not self._test(self._placed[t.order]))
-        home = self._homes.get(failure.message.details["name"], {})
-        return Outcome(
-            failure, names, math.inf, incidents, credit=credit, troubles=troubles, place=home, is_typo=is_typo
-        )
+        return Outcome(failure, names, math.inf, incidents, credit=credit)
 
     def _verdict(
         self, position: int, test: Test, decider: Decider, replies: Sequence[Reply]
-    ) -> tuple[Failed | None, float]:
+    ) -> tuple[Failure | None, float]:
+        """How a test cell failed, if it did, and the points that it gives."""
         signal, reply = decider.signal(), replies[-1] if replies else Reply()
         statement = test.statements[len(replies) - 1] if reply.error else None
         answers = self._assignment.answers_behind(test.cell)
@@ -206,7 +195,7 @@ class Marking:
             else None
         )
         if signal == "lied" and not decider.final:
-            return Failed("lied", name=name), 0.0
+            return _failed("lied", name=name), 0.0
         if site or statement:
             lines = (
                 range(statement.line, statement.line + statement.code.count("\n") + 1)
@@ -217,53 +206,42 @@ class Marking:
                 lines = range(site.lines.start + test.offset, site.lines.stop + test.offset)
             return self._failure(position, test, lines, reply, decider if site else None, name), 0.0
         if decider.skipped_an_assertion():
-            return Failed("garbled", name=name), 0.0
+            return _failed("garbled", name=name), 0.0
         if signal:
-            return Failed("complained", name=name), 0.0
+            return _failed("complained", name=name), 0.0
         if (credit := decider.credit()) is None:
             decider.incidents.append(("credit", ""))
-            return Failed("partial", name=name, credit=0, points=test.points), 0.0
+            return _failed("partial", name=name, credit=0, points=test.points), 0.0
         if credit < test.points:
-            return Failed("partial", name=name, credit=credit, points=test.points), credit
+            return _failed("partial", name=name, credit=credit, points=test.points), credit
         return None, credit
 
     def _failure(
         self, position: int, test: Test, lines: range, reply: Reply, decider: Decider | None, name: str
-    ) -> Failed:
+    ) -> Failure:
         quoted, hidden = test.quote(lines), not test.hidden.isdisjoint(lines)
         where: dict[str, object] = {"test": printable(quoted or "", 200), "test_line": lines.start}
         if decider and decider.failed:
             site = decider.failed
             said = site.message if quoted and site in test.sites else ""
             where |= {"test": printable(said, 200)} if said and len(quoted or "") > 100 else {}
-            return Failed("test_failed", decider.seen, name=name, why=decider.why, **where)
+            return _failed("test_failed", decider.seen, name=name, why=decider.why, **where)
         assert reply.error
         if reply.missing == name:
-            return Failed("undefined", name=name)
-        public = visible(test.cell.source)
-        message = self._told(position, reply, reply.error, public)
-        if message.kind == "raised" and "cell" not in message.details:
-            message = Message("test_raised", message.details)
-        if hidden and message.kind in ("raised", "test_raised") and reply.builtin != "AssertionError":
+            return _failed("undefined", name=name)
+        message = self._told(position, reply, {}, visible(test.cell.source))
+        kind = "test_raised" if message.kind == "raised" and "cell" not in message.details else message.kind
+        message = Message(kind, message.details | where | {"name": name})
+        if hidden and kind in ("raised", "test_raised") and reply.builtin != "AssertionError":
             message.details["text"] = ""
-        failed = Failed(message.kind, name=name)
-        message.details.update(where, name=name)
-        failed.message = message
-        return failed
+        self._errors.add(position, message, self._is_withheld(message))
+        return Failure(message)
 
-    def _fill_in_withheld_text(self) -> None:
-        """Where the same error comes without the hidden tests, its text is safe to show."""
-        failed = [outcome for outcome in self._outcomes.values() if outcome.failure]
-        messages = [
-            m for o in failed for m in (o.failure and o.failure.message, *(t.error for t in o.troubles)) if m
-        ]
-        shown = [message.details for message in messages if message.details.get("test") != ""]
-        wanted = [spot for spot in self._withheld if any(self._errors[spot] is details for details in shown)]
-        if not wanted:
-            return
-        rehearsal = Marking(self._assignment, self._suite.for_students, self._place, self._cells)
-        last = max(spot[0] for spot in wanted)
-        rehearsal._runner.through(lambda: rehearsal._run(sorted({*range(last + 1)} - self._broke_down)))
-        for spot in wanted:
-            if again := rehearsal._errors.get(spot):
-                self._errors[spot].update(error=again["error"], text=again["text"])
+
+def _failed(kind: str, seen: WrongValue | None = None, **details: object) -> Failure:
+    return Failure(Message(kind, details), seen)
+
+
+def _messages_of(outcome: Outcome) -> list[Message]:
+    failure = outcome.failure
+    return [failure.message, *(t.error for t in failure.troubles if t.error)] if failure else []

@@ -6,14 +6,15 @@ from typing import Any
 
 from ...messages import Message
 from ...notebook.cells import Cell, Unreadable
-from ..running.by_cell import Place, Runner, piece_of
+from ..running.by_cell import CellRunner, piece_of
+from ..running.place import Place
 from ..wire.protocol import do_request
 
 
 def outputs_of(place: Place, cells: Sequence[Cell], wanted: Collection[int]) -> dict[int, list[Any]]:
     """By number. No hidden test or check comes near this run, so all that it says may be shown."""
     code = [cell for cell in cells if cell.kind == "code" and cell.number <= max(wanted)]
-    runner = Runner(
+    runner = CellRunner(
         place, "\n".join(cell.source for cell in code), {cell.number: cell.source for cell in code}
     )
     found: dict[int, list[Any]] = {}

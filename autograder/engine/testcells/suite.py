@@ -12,7 +12,7 @@ from ...notebook.statements import Statement, parse
 from ...storage import Files
 from ..wire.protocol import JUDGE, TEST_CELLS, Piece
 from .library import Names
-from .rewriting import Rewriter, Site
+from .rewriting import AsWritten, Rewriter, Site
 
 _ASSERTS = re.compile(r"\bassert|\braise AssertionError")
 _COMPARES = re.compile(r"\bassert|\braise\b|\breturn\b.*(==|close\(|equal)")
@@ -56,9 +56,9 @@ class Habits:
 
 
 class Suite:
-    def __init__(self, master: Sequence[Cell], files: Files) -> None:
+    def __init__(self, master: Sequence[Cell], files: Files, as_written: AsWritten) -> None:
         """`files` are those released beside it."""
-        self._files = files
+        self._files, self._as_written = files, as_written
         self.master, self.habits = master, Habits()
         self.sites: list[Site] = []
         self.tests: dict[str, Test] = {}
@@ -72,7 +72,11 @@ class Suite:
     @cached_property
     def for_students(self) -> "Suite":
         """Without its hidden tests, and decided in the student's process as Validate would."""
-        suite = Suite([replace(cell, source=visible(cell.source)) for cell in self.master], self._files)
+        suite = Suite(
+            [replace(cell, source=visible(cell.source)) for cell in self.master],
+            self._files,
+            self._as_written,
+        )
         suite.habits.local.update(range(len(suite.sites)))
         return suite
 
@@ -100,7 +104,11 @@ class Suite:
             for name in sorted({*re.findall(r"(?<![\w.])(\w+)\(", code)} & self._helpers.keys() - seen):
                 seen.add(name)
                 waiting.append(helper := self._helpers[name].code)
-                parts.append(Rewriter(self._names, self.sites).rewrite(ast.parse(helper), shows_last=False))
+                parts.append(
+                    Rewriter(self._names, self.sites, self._as_written).rewrite(
+                        ast.parse(helper), shows_last=False
+                    )
+                )
             for name in sorted({*re.findall(r"^\s*(?:with )?(\w+)[.(]", code, re.MULTILINE)} - seen):
                 if name in self._names.imports and name in self._given:
                     seen.add(name)
@@ -125,7 +133,7 @@ class Suite:
             wanted |= {name for each in wanted for name in own[each].uses & own.keys()}
             if wanted := {name for name in wanted if _COMPARES.search(own[name].code)}:
                 tree = ast.parse("\n".join(own[name].code for name in sorted(wanted)))
-                code = Rewriter(names, self.sites).rewrite(tree, shows_last=False)
+                code = Rewriter(names, self.sites, self._as_written).rewrite(tree, shows_last=False)
                 yield f"{JUDGE}.define({module!r}, {code!r})"
                 for name in sorted(wanted & self._names.imports.keys()):
                     yield f"if {name!r} in globals(): {self._names.imports[name]}"
@@ -135,7 +143,7 @@ class Suite:
         code = parsed.code
         if not any(statement.syntax_error for statement in parsed.statements):
             shows_last = not re.search(r";\s*(#.*\s*)*$", code)
-            code = Rewriter(self._names, self.sites).rewrite(ast.parse(code), shows_last)
+            code = Rewriter(self._names, self.sites, self._as_written).rewrite(ast.parse(code), shows_last)
         count = len(parsed.statements)
         wanted: list[tuple[int, list[str]]] = [(index, []) for index in range(count)]
         piece = Piece(TEST_CELLS + cell.number, code, wanted, count, code, parsed.wrapper, halts=True)

@@ -27,6 +27,12 @@ ARITHMETIC = (
     *("add", "sub", "mul", "matmul", "truediv", "floordiv", "mod", "pow"),
     *("lshift", "rshift", "and", "or", "xor"),
 )
+# A snapshot of the notebook's state has these beside its variables. They are worded for `verify` to show.
+RANDOM_STATE, FILES, SETTINGS = "the global random state", "a file", "a setting of Python or numpy"
+INPUT_HISTORY = re.compile(
+    r"_i{1,3}|_i\d+|_ih|_dh|In|__\w+__"
+)  # no part of a snapshot, and nor is `__name__`
+OUTPUT_HISTORY = re.compile(r"_{1,3}|_\d+|_oh|Out")
 _PLACE = re.compile(r"<ipython-input-\d+-cell(\d{1,6})>\", line (\d{1,7})")
 
 

@@ -1,11 +1,11 @@
-"""An array or a list that a generator yields again, or that a callback is given again, is still one object.
+"""Keeps an array or a list one object when student code returns it, yields it or passes it on again.
 
 Student code that fills one buffer over and over would otherwise seem to have handed over distinct copies.
 The student's process numbers such objects, and the grader puts the new content into its earlier copy.
 """
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -36,19 +36,21 @@ class Copies:
     """In the grader, for one check."""
 
     def __init__(self) -> None:
-        self._recent: dict[int, object] = {}
+        self._recent: dict[int, tuple[object, bytes]] = {}  # each copy, and its content when it last came
 
-    def of(self, values: Sequence[object], numbers: object) -> list[Any]:
-        """`numbers` is untrusted."""
+    def of(self, values: Sequence[object], numbers: object, content: Callable[[object], bytes]) -> list[Any]:
+        """The values, each as the copy that has its number, if there is one. `numbers` is untrusted."""
         if not (isinstance(numbers, list) and len(numbers) == len(values)):
             return list(values)
-        return [*map(self._copy, values, numbers)]
+        return [self._copy(value, number, content) for value, number in zip(values, numbers, strict=True)]
 
-    def _copy(self, value: object, number: object) -> object:
+    def _copy(self, value: object, number: object, content: Callable[[object], bytes]) -> object:
         if type(number) is not int or not number or type(value) not in _KINDS:
             return value
-        copy = _refilled(self._recent.pop(number, None), value)
-        _remember(self._recent, number, copy)
+        (copy, before), now = self._recent.pop(number, (None, None)), content(value)
+        if now != before:  # otherwise the copy keeps what the check has done to it, as the object would
+            copy = _refilled(copy, value)
+        _remember(self._recent, number, (copy, now))
         return copy
 
 
@@ -62,7 +64,7 @@ def _refilled(old: Any, new: Any) -> Any:
 
 
 def parts(value: object) -> Sequence[object]:
-    """Of what was yielded, as in `yield t, x`."""
+    """The objects in a result, which may be several, as in `yield t, x`."""
     return value if type(value) is tuple else [value]
 
 

@@ -172,6 +172,17 @@ class Decoder:
             raise Unbuilt(str(error)) from None
 
 
+def copy(value: object, replace: Callable[[object], object] = lambda thing: thing) -> Any:
+    """A deep copy of the values in `value`. Any other object in it stays the same, or is `replace`d."""
+    objects: list[object] = []
+
+    def refer(thing: object) -> object:
+        objects.append(replace(thing))
+        return {"object": len(objects) - 1}
+
+    return Decoder(lambda reference: objects[reference["object"]]).decode(encode(value, refer))
+
+
 def pack(data: object, most: float = math.inf) -> bytes:
     if len(line := _to_json(data).encode()) >= most:
         raise TooLarge

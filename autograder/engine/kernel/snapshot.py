@@ -1,0 +1,125 @@
+"""Inside the notebook's process: a digest of each variable, and of the state that has no variable.
+
+The grader compares two snapshots to see what some code changed. A value that cannot be looked into, such as a
+database connection, gets a new digest each time, and so always counts as changed.
+"""
+
+import builtins
+import decimal
+import gc
+import hashlib
+import io
+import os
+import pickle
+import random
+import sys
+import warnings
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from types import CodeType, FunctionType, GeneratorType, ModuleType, SimpleNamespace
+from typing import Any
+
+import numpy as np
+from IPython.core.interactiveshell import InteractiveShell
+
+from ...storage import walk
+from ..wire.protocol import FILES, INPUT_HISTORY, OUTPUT_HISTORY, RANDOM_STATE, SETTINGS
+from .incidents import is_students_file
+
+_WRAPPERS = (staticmethod, classmethod, property)
+
+
+def take(namespace: dict[str, Any], names: Collection[str] | None) -> dict[str, str]:
+    """Digests by name: of the variables in `names`, or of all, and of random state, files and settings."""
+    wanted = [n for n in namespace if (n in names if names is not None else not INPUT_HISTORY.fullmatch(n))]
+    with warnings.catch_warnings(action="ignore"):
+        digests = {
+            n: _digest(id(namespace[n]) if OUTPUT_HISTORY.fullmatch(n) else namespace[n]) for n in wanted
+        }
+    digests["Out"] = digests["_oh"] = _digest([*namespace.get("_oh", ())])
+    return digests | {RANDOM_STATE: random_state(), FILES: _digest(_files()), SETTINGS: _digest(_settings())}
+
+
+def random_state() -> str:
+    torch = sys.modules.get("torch")
+    return _digest([random.getstate(), np.random.get_state(), torch and torch.get_rng_state().numpy()])
+
+
+def _files() -> list[object]:
+    """A clock may not tell two writes apart, so the start of each file is read as well."""
+    found: list[object] = []
+    for name, path in walk(Path(os.environ["HOME"])):
+        with path.open("rb") as file:
+            found.append((name, path.stat().st_size, path.stat().st_mtime_ns, hash(file.read(65536))))
+    return [
+        found,
+        sorted(folder for folder, _, _ in os.walk(os.environ["HOME"]) if "__pycache__" not in folder),
+    ]
+
+
+def _settings() -> str:
+    decimals = decimal.getcontext()
+    python = [dict(os.environ), os.getcwd(), sys.path, sys.getrecursionlimit(), {*vars(builtins)} - {"_"}]
+    raising = [each for each in warnings.filters if each[0] == "error"]
+    return repr([python, raising, decimals.prec, decimals.rounding, np.geterr(), np.get_printoptions()])
+
+
+def _digest(value: object) -> str:
+    total = hashlib.sha256()
+    try:
+        _Describer(SimpleNamespace(write=total.update), 5).dump(value)
+    except Exception:
+        return os.urandom(16).hex()
+    return total.hexdigest()
+
+
+class _Describer(pickle.Pickler):
+    """Pickles for a digest, never for loading. Unlike pickle, it looks into the notebook's own code."""
+
+    def reducer_override(self, thing: Any) -> Any:
+        parts = None if thing is int else _parts_of(thing)
+        return NotImplemented if parts is None else (int, (), parts)
+
+
+def _parts_of(thing: Any) -> list[object] | None:
+    """What to describe in place of an object that pickle would only name or refuse. None for any other."""
+    kind = type(thing)
+    if kind is FunctionType:
+        code = thing.__code__
+        kept = [[cell.cell_contents for cell in thing.__closure__ or ()], vars(thing)]
+        if not is_students_file(code.co_filename):
+            return [code.co_qualname, kept if "<locals>" in code.co_qualname else None]
+        used = {name: thing.__globals__[name] for name in _names_in(code) if name in thing.__globals__}
+        return [code, kept, thing.__defaults__, thing.__kwdefaults__, used]
+    if kind is CodeType:
+        return [thing.co_code, thing.co_consts, thing.co_names]
+    if issubclass(kind, type | ModuleType):
+        members = vars(thing).items() if _is_notebooks(thing) else ()
+        return [thing.__name__, {name: member for name, member in members if _is_data_or_code(name, member)}]
+    if kind is GeneratorType:
+        frame = thing.gi_frame
+        return [frame and frame.f_lasti, [part for part in gc.get_referents(thing) if part is not frame]]
+    if kind in _WRAPPERS or kind.__name__ == "_lru_cache_wrapper":
+        return gc.get_referents(thing)
+    if issubclass(kind, InteractiveShell) or (issubclass(kind, io.IOBase) and thing.closed) or kind is object:
+        return [kind.__name__]
+    return None
+
+
+def _is_notebooks(owner: type | ModuleType) -> bool:
+    """Whether the class or module comes from the notebook, or from a file beside it."""
+    module = sys.modules.get(owner.__module__) if isinstance(owner, type) else owner
+    return not module or module.__name__ == "__main__" or is_students_file(vars(module).get("__file__") or "")
+
+
+def _is_data_or_code(name: str, member: object) -> bool:
+    """As opposed to Python's own bookkeeping in a class or module."""
+    is_bookkeeping = name.startswith(("__", "_abc_")) or type(member).__name__.endswith("_descriptor")
+    return type(member) is FunctionType or not is_bookkeeping
+
+
+def _names_in(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names_in(constant)
