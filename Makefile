@@ -1,16 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test test-slow lint benchmark
 
 demo: .venv/with-base
 	$(BIN)/spingrade demo
 
 # The tests start hundreds of workers, and each would compile the source where PYTHONDONTWRITEBYTECODE is set.
 # They also wait for servers and time limits, so one more process than cores keeps the cores busy.
-test: .venv/with-dev
-	$(BIN)/python -m compileall -q autograder source_core
+PYTEST = $(BIN)/python -m compileall -q autograder source_core && \
 	$(BIN)/pytest -q --dist loadfile -n $$(($$(nproc) + 1)) --maxprocesses 4 --no-loadscope-reorder -o tmp_path_retention_policy=failed
+
+test: .venv/with-dev
+	$(PYTEST) -m "not slow"
+
+# Those that need a browser, a Jupyter kernel, nbgrader's commands, a cluster or a wheel.
+test-slow: .venv/with-dev
+	$(PYTEST) -m slow
 
 lint: .venv/with-dev
 	$(BIN)/ruff check .

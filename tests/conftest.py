@@ -1,102 +1,32 @@
-import contextlib
-import io
-import json
+import os
 import shutil
-from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from browsers import CHROMIUM
+from desk import Desk
 from notebooks import ROOT
+from playwright.sync_api import sync_playwright
 
-from autograder import cli
 from autograder.course.folder import Course
 from autograder.course.results import Job
 from autograder.course.settings import Limits
 from autograder.record.database import open_gradebook
-from autograder.storage import write_files
 from autograder.workers.pool import LocalPool
 
 QUICK = Limits(call_seconds=0.5, cell_seconds=0.5, wait_seconds=1, memory_mb=256)
 
 
-@dataclass
-class Run:
-    status: int
-    out: str
-    err: str
-
-
-class Desk:
-    """A copy of the course, and a user typing commands in it."""
-
-    def __init__(self, root):
-        self.root = root
-
-    def run(self, *arguments, status=0):
-        out, err = io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True), io.StringIO()
-        with contextlib.chdir(self.root), contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
-            run = Run(cli.main([*map(str, arguments)]), out.buffer.getvalue().decode(), err.getvalue())
-        assert run.status == status, run
-        return run
-
-    def scores(self, assignment="problem03"):
-        return {
-            row["student"]: row for row in json.loads(self.run("scores", assignment, "--format=json").out)
-        }
-
-    def totals(self, assignment="problem03"):
-        rows = self.scores(assignment).items()
-        return {student: row["status"] if row["score"] is None else row["score"] for student, row in rows}
-
-    def submit(self, student, content, assignment="problem03", time=None):
-        files = {f"{assignment}.ipynb": content} | ({"timestamp.txt": time.encode()} if time else {})
-        write_files(self.root / "submitted" / student / assignment, files)
-
-    def write(self, name, content):
-        write_files(self.root, {name: content.encode() if isinstance(content, str) else content})
-        return self.root / name
-
-    def append(self, name, text):
-        self.write(name, (self.root / name).read_text() + "\n" + text + "\n")
-
-    def edit(self, name, old, new):
-        text = (self.root / name).read_text()
-        assert old in text
-        self.write(name, text.replace(old, new))
-
-    def configure(self, text):
-        self.append("course_config.py", text)
-
-
-@pytest.fixture(scope="session")
-def spare_workers():
-    spare = defaultdict(list)
-    yield spare
-    for worker in (worker for workers in spare.values() for worker in workers):
-        worker.close()
-        worker._nursery.close()
-
-
-@pytest.fixture(autouse=True)
-def warm_workers(request, monkeypatch, spare_workers):
-    """Commands that run in this process share their workers: starting one takes longer than most tests."""
-    if request.node.get_closest_marker("fresh_workers"):
-        return
-    start = LocalPool.__init__
-
-    def borrow(pool, course, isolation, *rest, **named):
-        start(pool, course, isolation, *rest, **named)
-        pool.spare = spare = spare_workers[isolation]
-        pool._workers = [spare.pop() if spare else worker for worker in pool._workers][::-1]
-        pool._idle = pool._workers[:]
-
-    def give_back(pool):
-        pool._threads.shutdown(cancel_futures=True)
-        pool.spare += pool._idle
-
-    monkeypatch.setattr(LocalPool, "__init__", borrow)
-    monkeypatch.setattr(LocalPool, "close", give_back)
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """Proofs that cells can be skipped are made anew for this run, and shared by its processes."""
+    base = tmp_path_factory.getbasetemp()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv(
+            "XDG_CACHE_HOME", str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache")
+        )
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -139,3 +69,17 @@ def grade(pool):
         return pool.one(assignments[name, patient], job)
 
     return grade
+
+
+@pytest.fixture
+def page():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=CHROMIUM, args=["--disable-background-networking"]
+        )
+        page = browser.new_page()
+        # Playwright catches file choosers only some time after the first listener is added.
+        page.on("filechooser", lambda _: None)
+        page.route(lambda url: not url.startswith(("http://127.0.0.1", "file:")), lambda route: route.abort())
+        yield page
+        browser.close()

@@ -34,7 +34,7 @@ def restart_watchdog() -> None:
 def in_a_fork(work: Callable[[], _Value], lifeline: int | None = None) -> _Value:
     """Return what `work` returns in a fork, or raise what it raises. Any process that it started is ended.
 
-    `lifeline` is the reading end of a pipe. If the other end closes, the work is interrupted, as by Ctrl-C.
+    `lifeline` is the reading end of a pipe. If the other end closes, the work ends in KeyboardInterrupt.
     """
     reader, writer = Pipe(duplex=False)
     if not (pid := os.fork()):
@@ -48,8 +48,10 @@ def in_a_fork(work: Callable[[], _Value], lifeline: int | None = None) -> _Value
         with contextlib.suppress(EOFError):
             reply = _await_reply(pid, reader, lifeline)
     except KeyboardInterrupt:
-        _signal_group(pid, signal.SIGINT)  # so that the fork can end a fork of its own
-        reader.poll(2)
+        _signal_group(pid, signal.SIGSTOP)
+        for descendant in psutil.Process(pid).children(recursive=True):  # a fork's fork has its own group
+            with contextlib.suppress(psutil.Error):
+                descendant.kill()
         raise
     finally:
         reader.close()

@@ -30,6 +30,7 @@ class Statement:
     is_function: bool = False  # a definition, which runs nothing unless it has a decorator
     only_defines: bool = False  # a function's definition that calls nothing and keeps no state
     is_expression: bool = False
+    is_constant: bool = False  # it assigns a literal number or text
     is_stub: bool = False  # `name = ...`, or a function that can only raise NotImplementedError
     syntax_error: str = ""  # if set, this stands for a whole cell that cannot be parsed
 
@@ -140,6 +141,7 @@ def _statement(lines: list[str], offset: int, node: ast.stmt) -> Statement:
         is_function=isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef),
         only_defines=_only_defines(node),
         is_expression=isinstance(node, ast.Expr),
+        is_constant=isinstance(node, ast.Assign) and _is_literal(node.value),
         is_stub=_is_stub(node),
     )
 
@@ -147,8 +149,11 @@ def _statement(lines: list[str], offset: int, node: ast.stmt) -> Statement:
 def _only_defines(node: ast.stmt) -> bool:
     if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) or node.decorator_list:
         return False
-    defaults = filter(None, (*node.args.defaults, *node.args.kw_defaults))
-    return all(isinstance(part, _LITERAL) for default in defaults for part in ast.walk(default))
+    return all(map(_is_literal, filter(None, (*node.args.defaults, *node.args.kw_defaults))))
+
+
+def _is_literal(value: ast.expr) -> bool:
+    return all(isinstance(part, _LITERAL) for part in ast.walk(value))
 
 
 def _is_stub(node: ast.stmt) -> bool:

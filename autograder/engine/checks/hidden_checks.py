@@ -12,7 +12,7 @@ from ..running.by_statement import Progress
 from ..running.outcome import Outcome, Outcomes
 from ..running.place import Place
 from ..running.plan import Plan, Planner
-from ..running.skipping import Skippable, calling_only
+from ..running.skipping import Skippable
 from .changed_arguments import settle
 from .one_run import Run, Task
 from .runner import CheckRunner
@@ -52,8 +52,7 @@ class HiddenChecks:
                 self.remarks.append(
                     f"{check} sees no change to an argument, since the model answer would then fail it"
                 )
-        watched = calling_only(assignment, self.answers, skippable or {})
-        self._task = replace(task, planner=Planner(assignment, self.answers, watched))
+        self._task = replace(task, planner=Planner(assignment, self.answers, skippable or {}))
 
     def outcomes(self, place: Place, cells: Sequence[Cell], measuring: bool) -> tuple[Outcomes, Plan]:
         """Grade one notebook. Raises GraderFault if a check breaks on it."""

@@ -17,14 +17,14 @@ from platformdirs import user_cache_path
 
 from ...course.assignment import Assignment, digest
 from ...notebook.cells import Cell, is_lesson, is_test
-from ...notebook.statements import names_in
+from ...notebook.statements import split
 from ...storage import write_file
 from ..confine.files import import_path
 from ..version import source_digest
 from ..wire.protocol import FILES, OUTPUT_HISTORY, RANDOM_STATE, SETTINGS, Piece
 from .by_cell import CellRunner, piece_of
 from .place import Place, Snapshot
-from .skipping import Skippable, left_out_of, names_in_code
+from .skipping import Skippable, left_out_of, modules_in, names_in_code
 
 _UNNAMED_STATE = {RANDOM_STATE, FILES, SETTINGS}
 # A student's code may draw where the model's does not. Only then would a cell that seeds change anything.
@@ -100,11 +100,15 @@ def _cached_observations(cells: Sequence[Cell], tagged: Sequence[Cell], place: P
 def _observe(cells: Sequence[Cell], tagged: Sequence[Cell], place: Place) -> _Observations:
     if not (with_them := _snapshots(cells, tagged, (), place)):
         return _Observations({}, "the state cannot be compared, so anything")
-    changes = {}
+    changes, modules = {}, modules_in(statement for cell in cells for statement in split(cell.source))
     for cell in tagged:
         before, after = with_them[cell.number]
         changed = {name for name in {*before, *after} if before.get(name) != after.get(name)}
-        changes[cell.number] = sorted(changed | names_in(cell.source))
+        # Setting or sorting may leave the model's variable as it was, and yet change a student's.
+        written = {
+            name for each in split(cell.source) for name in each.binds | (each.effects.changes - modules)
+        }
+        changes[cell.number] = sorted(changed | written)
     if not (candidates := _candidates(cells, changes)):
         return _Observations(changes, "")
     if not (without := _snapshots(cells, tagged, candidates, place)):

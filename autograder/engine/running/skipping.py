@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from ...course.assignment import Assignment
 from ...notebook.cells import Cell
-from ...notebook.statements import split
+from ...notebook.statements import Statement, split
 from ..wire.protocol import RANDOM_STATE
 from .place import Snapshot
 from .replies import Reply
@@ -17,6 +17,39 @@ from .replies import Reply
 Skippable = Mapping[str, frozenset[str]]  # by the text of a master's cell, the variables that it sets
 LeftOut = Mapping[int, frozenset[str]]  # the same, by the number of a cell that is left out of one run
 _QUOTED_NAME = re.compile(r"""["'](\w+)["']""")  # as in globals().get("guess")
+
+
+class Skipper:
+    """Chooses the cells to leave out of each notebook of one assignment."""
+
+    def __init__(self, assignment: Assignment, tested: Collection[str], skippable: Skippable) -> None:
+        """`tested` are the answers that the tests look at, and so those that `answers_keep_state` watches."""
+        self._assignment, self._skippable = assignment, skippable
+        self._untested = {f for f in assignment.functions if assignment.built_on([f]).isdisjoint(tested)}
+        self._shown_only = frozenset().union(*skippable.values())  # such as a prediction, to be filled in
+        masters = (cell for cells in assignment.versions.values() for cell in cells if cell.kind == "code")
+        self._masters = {statement.code for cell in masters for statement in split(cell.source)}
+
+    def left_out(self, cells: Sequence[Cell]) -> LeftOut:
+        """A cell is not skipped if it uses something that is neither as it was in the proof, nor watched."""
+        if not self._skippable:
+            return {}
+        statements = [each for cell in cells if cell.kind == "code" for each in split(cell.source)]
+        altered: set[str] = set()
+        for own in (each for each in statements if each.code not in self._masters and not each.is_import):
+            altered |= own.binds - self._shown_only if own.is_constant else own.binds | own.effects.changes
+        altered -= self._assignment.model_names | modules_in(statements)
+        unproved = self._assignment.built_on(altered | self._untested)
+        proved = {
+            text: names
+            for text, names in self._skippable.items()
+            if all(unproved.isdisjoint(statement.uses) for statement in split(text))
+        }
+        return left_out_of(cells, proved)
+
+
+def modules_in(statements: Iterable[Statement]) -> set[str]:
+    return {name for statement in statements if statement.is_import for name in statement.binds}
 
 
 def left_out_of(cells: Sequence[Cell], skippable: Skippable) -> LeftOut:
@@ -40,20 +73,6 @@ def names_in_code(cells: Iterable[Cell]) -> set[str]:
         for statement in split(cell.source):
             names |= statement.uses | (statement.binds - {"_"})
     return names
-
-
-def calling_only(assignment: Assignment, tested: Collection[str], skippable: Skippable) -> Skippable:
-    """The skippable cells that call no function of the student's but those which the tests call too.
-
-    Only of a tested function will `answers_keep_state` show whether calling it leaves anything behind.
-    """
-    untested = [name for name in assignment.functions if assignment.built_on([name]).isdisjoint(tested)]
-    unwatched = assignment.built_on(untested)
-    return {
-        text: names
-        for text, names in skippable.items()
-        if all(unwatched.isdisjoint(statement.uses) for statement in split(text))
-    }
 
 
 def misses_a_skipped_cell(reply: Reply, left_out: LeftOut) -> bool:

@@ -14,7 +14,7 @@ from ..running.error_text import ErrorLog, for_the_student
 from ..running.outcome import Failure, Outcome, Outcomes, WrongValue
 from ..running.place import Place
 from ..running.replies import Reply
-from ..running.skipping import Skippable, answers_keep_state, left_out_of, misses_a_skipped_cell
+from ..running.skipping import Skipper, answers_keep_state, misses_a_skipped_cell
 from ..running.tracing import Tracer
 from ..wire.protocol import JUDGE, TEST_CELLS
 from .arranging import Placed, arrange
@@ -29,18 +29,18 @@ class Scoring:
         suite: Suite,
         place: Place,
         cells: Sequence[Cell],
-        skippable: Skippable,
+        skipper: Skipper,
         learning: bool = False,
     ) -> None:
         """While `learning`, the notebook is the model answer, and the suite notes how its tests go."""
         self._assignment, self._suite, self._place, self._cells = assignment, suite, place, cells
-        self._skippable, self._learning = skippable, learning
+        self._skipper, self._learning = skipper, learning
         self._placed = arrange(suite.master, cells)
         sources = {each.cell.number: each.cell.source for each in self._placed if not self._test(each)}
         sources.pop(0, None)
         self._runner = CellRunner(place, "\n".join(each.cell.source for each in self._placed), sources)
         by_position = [replace(each.cell, number=position) for position, each in enumerate(self._placed)]
-        self._left_out = left_out_of(by_position, skippable)
+        self._left_out = skipper.left_out(by_position)
         self._outcomes: Outcomes = {}
         self._errors = ErrorLog()
         self._broke_down: set[int] = set()
@@ -55,7 +55,7 @@ class Scoring:
         return {name: self._outcomes.get(name, Outcome(None, (), 0.0)) for name in self._suite.tests}
 
     def _without_hidden_tests(self) -> ErrorLog:
-        again = Scoring(self._assignment, self._suite.for_students, self._place, self._cells, self._skippable)
+        again = Scoring(self._assignment, self._suite.for_students, self._place, self._cells, self._skipper)
         positions = range(max(n for n in range(len(self._placed)) if n in self._errors.withheld_during) + 1)
         again._runner.through(lambda: again._run([n for n in positions if n not in self._broke_down]))
         return again._errors

@@ -2,37 +2,19 @@
 
 import json
 import os
-import shutil
 import subprocess
 import time
 from contextlib import closing, contextmanager
 
 import pytest
+from browsers import needs_chromium
 from notebooks import BIN, WRONG, blank, changed, code, solved
-from playwright.sync_api import expect, sync_playwright
-from test_site import Site, released_course
+from playwright.sync_api import expect
+from sites import Site, released_course
 
 from autograder.notebook.cells import cell_json
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-pytestmark = pytest.mark.skipif(
-    not CHROMIUM and not os.environ.get("CI"), reason="needs Chromium on the PATH"
-)
-expect.set_options(timeout=90_000)
-
-
-@pytest.fixture
-def page():
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=CHROMIUM, args=["--disable-background-networking"]
-        )
-        page = browser.new_page()
-        # Playwright catches file choosers only some time after the first listener is added.
-        page.on("filechooser", lambda _: None)
-        page.route(lambda url: not url.startswith(("http://127.0.0.1", "file:")), lambda route: route.abort())
-        yield page
-        browser.close()
+pytestmark = [needs_chromium, pytest.mark.slow]
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from autograder.course.settings import Limits
 from autograder.notebook.cells import cell_json, notebook_json
 from autograder.simulation import fill_in
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
 ASSIGNMENTS = ["problem03", "problem04", "problem10", "problem11"]
 WRONG = "def pair_mean(agree):\n    return agree"  # scores 7

@@ -16,10 +16,10 @@ import pandas as pd
 import pytest
 import scipy.sparse
 import sympy
+from fuzzing import documents, fuzz, mutated
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
-from test_fuzz import documents, fuzz, mutated
 
 from autograder.checks import assert_close, assert_equal
 from autograder.engine import wire

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from conftest import Desk
+from desk import Desk
 from notebooks import blank, cells_of, changed, code, role, solved
 
 from autograder.notebook.cells import cell_json, notebook_json

@@ -9,12 +9,14 @@ import zipfile
 from contextlib import closing
 
 import pytest
+from browsers import needs_chromium
+from moodle_sheets import LATE, LATE_STATUS, row, worksheet
 from notebooks import WRONG, zipped
 from playwright.sync_api import expect
-from test_browser import page, pytestmark  # noqa: F401
-from test_moodle import LATE, LATE_STATUS, row, worksheet
-from test_site import Site, Student, released_course
+from sites import Site, Student, released_course
 from written import add_questions, answered, picture
+
+pytestmark = [needs_chromium, pytest.mark.slow]
 
 WHY, PLOT = "cell-3f9a1c0b", "cell-77aa01"
 FIRST = ["Ann", "Bo", "Cy", "Di", "Ed", "Flo", "Gus", "Hye", "Ivo", "Jun"]
@@ -66,11 +68,11 @@ def site(template, tmp_path_factory):
         assert "Traceback" not in site.log.read_text()
 
 
-def settled(page):  # noqa: F811
+def settled(page):
     expect(page.locator("body")).not_to_have_attribute("aria-busy", "true")
 
 
-def test_from_the_lms_zip_to_its_sheet_without_a_terminal(template, tmp_path, page):  # noqa: F811
+def test_from_the_lms_zip_to_its_sheet_without_a_terminal(template, tmp_path, page):
     desk = course_with_questions(template, tmp_path)
     desk.configure("assignments['problem03']['due'] = '2027-03-15 23:59'")
     rows = [row(n, name) for n, name in enumerate(NAMES)]

@@ -22,6 +22,8 @@ from autograder.release.handout import build_handout
 from autograder.release.verify import verify
 from autograder.simulation import fill_in
 
+pytestmark = pytest.mark.slow
+
 HANGUL = re.compile("[가-힣]")
 each_assignment = pytest.mark.parametrize("name", ASSIGNMENTS)
 

@@ -7,6 +7,8 @@ import pytest
 from kernels import cells_in, in_a_kernel, in_the_grader
 from programs import generate
 
+pytestmark = pytest.mark.slow
+
 CORPUS = sorted(Path(__file__).with_name("corpus").glob("*.ipy"))
 BATCH = 50
 PROGRAMS = int(os.environ.get("SPINGRADE_PROGRAMS", BATCH))

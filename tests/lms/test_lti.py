@@ -9,13 +9,15 @@ from contextlib import closing
 import jwt
 import pytest
 import requests
+from browsers import CHROMIUM, needs_chromium
 from lti_platform import OTHER_KEY, ROLE, Platform, claim
 from notebooks import WRONG, solved
 from playwright.sync_api import expect, sync_playwright
-from test_browser import CHROMIUM, pytestmark  # noqa: F401
-from test_site import Site, released_course
+from sites import Site, released_course
 
 from autograder.lms.lti import services
+
+pytestmark = [needs_chromium, pytest.mark.slow]
 
 ROSTER = "Student ID,Name,Email\n" + "".join(f"0{n},Name No{n},s{n}@x.org\n" for n in range(100, 110))
 PICKING = {

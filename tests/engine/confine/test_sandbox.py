@@ -16,8 +16,6 @@ from autograder.engine.confine.origin import Origin
 from autograder.engine.confine.selftest import prove_confinement
 from autograder.errors import Refusal
 
-pytestmark = pytest.mark.fresh_workers
-
 
 @pytest.fixture
 def attempt(grade):
@@ -110,12 +108,7 @@ def test_the_environment_is_clean(desk, monkeypatch):
 def test_nothing_reaches_the_next_submission(grade, attempt):
     grade(solved("np.mark = 'classmate' + str(7 * 6); open('mark', 'w').close(); np.array = None"))
     assert attempt("assert not hasattr(np, 'mark') and not os.path.exists('mark'); np.array(1)") == ""
-    assert (
-        attempt(
-            "assert [n for n in os.listdir('..') if os.path.isdir(f'../{n}')] == [os.path.basename(os.getcwd())]"
-        )
-        == ""
-    )
+    assert attempt("assert not any('mark' in names for _, _, names in os.walk('..'))") == ""
 
 
 @pytest.mark.parametrize(

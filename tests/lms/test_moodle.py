@@ -1,50 +1,23 @@
 """Moodle's files, in the shapes that Moodle 4.4 writes, with simulated students."""
 
 import csv
-import io
 import zipfile
 from datetime import datetime
 
 import pytest
+from moodle_sheets import LATE, LATE_STATUS, OVERDUE, SUBMITTED, row, worksheet
 from notebooks import WRONG, solved
 
 from autograder.lms.moodle import read_time
 
 RIGHT, SEVEN = solved(), solved(WRONG)
 EMPTY_TEXT = '<!DOCTYPE html><html><head><meta charset="UTF-8"></head><body></body></html>'
-SUBMITTED, OVERDUE = "Submitted for grading", "No submission - Assignment is overdue by: 3 days 1 hour"
-EARLY, LATE = "Sunday, 14 March 2027, 9:10 PM", "Wednesday, 17 March 2027, 7:40 AM"
-LATE_STATUS = f"{SUBMITTED} - 1 day 7 hours late"
 
 
 @pytest.fixture
 def desk(desk):
     desk.configure("timezone = 'Asia/Seoul'; assignments['problem03'] = {'due': '2027-03-15 23:59'}")
     return desk
-
-
-def row(number, name, status=SUBMITTED, time=EARLY, **more):
-    given = {
-        "Identifier": f"Participant {number}",
-        "Full name": name,
-        "Email address": f"{name.split()[0].lower()}@x.org",
-        "Status": status,
-        **({"Group": more.pop("Group")} if "Group" in more else {}),
-        "Grade": "",
-        "Maximum Grade": "100.00",
-        "Grade can be changed": "Yes",
-        "Last modified (submission)": "-" if status.startswith("No sub") else time,
-        "Last modified (grade)": "-",
-    }
-    return given | {key.replace("_", " "): value for key, value in more.items()}
-
-
-def worksheet(desk, *rows, name="sheet.csv"):
-    text = io.StringIO()
-    writer = csv.DictWriter(text, rows[0], lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(rows)
-    return desk.write(name, text.getvalue().encode("utf-8-sig"))
 
 
 def collect(desk, files, day=14, assignment="problem03"):

@@ -9,11 +9,13 @@ from pathlib import Path
 
 import nbgrader
 import pytest
-from conftest import Desk
+from desk import Desk
 from nbgrader.api import Gradebook
 from notebooks import BIN, answer, cells_of, changed, graded_cell, notebook, role
 
 from autograder.storage import walk
+
+pytestmark = pytest.mark.slow
 
 GUIDE = Path(nbgrader.__file__).parent / "docs/source/user_guide"
 SAMPLES = Path(nbgrader.__file__).parent / "tests/apps/files"

@@ -11,6 +11,8 @@ from traitlets.config.loader import PyFileConfigLoader
 from autograder.course.examples import parse_examples
 from autograder.release.student_config import student_config
 
+pytestmark = pytest.mark.slow
+
 LAST = "self_check_last"
 NOISE = """
     import logging, os, sys, time, warnings

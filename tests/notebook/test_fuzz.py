@@ -3,6 +3,7 @@
 import contextlib
 import json
 
+from fuzzing import documents, fuzz, mutated
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from notebooks import solved
@@ -10,30 +11,7 @@ from notebooks import solved
 from autograder.notebook.cells import Unreadable, read_cells
 from autograder.notebook.statements import split
 
-fuzz = settings(derandomize=True, max_examples=300, deadline=None, database=None)
 SOLVED = solved()
-
-
-def documents(*words):
-    text = st.sampled_from(words) | st.text(max_size=4)
-    leaves = st.none() | st.booleans() | st.integers() | st.floats() | text
-    return st.recursive(
-        leaves, lambda x: st.lists(x, max_size=4) | st.dictionaries(text, x, max_size=3), max_leaves=12
-    )
-
-
-def mutated(data):
-    edits = st.lists(
-        st.tuples(st.integers(0, len(data)), st.integers(0, 5), st.binary(max_size=3)), max_size=3
-    )
-
-    def apply(edits):
-        result = data
-        for at, length, new in edits:
-            result = result[:at] + new + result[at + length :]
-        return result
-
-    return edits.map(apply)
 
 
 KEYS = documents("cells", "worksheets", "source", "input", "metadata", "nbgrader", "tags", "outputs", "data")

@@ -8,10 +8,9 @@ import time
 from contextlib import closing
 
 import pytest
-from conftest import Desk
+from desk import CHECKS, Desk, start_grading
 from nbgrader.api import Gradebook
 from notebooks import BIN, WRONG, solved, zipped
-from test_grading import CHECKS, start_grading
 
 from autograder.course.folder import Course
 

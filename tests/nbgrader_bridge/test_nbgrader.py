@@ -5,8 +5,11 @@ import os
 import shutil
 import subprocess
 
+import pytest
 from nbgrader.api import Gradebook
 from notebooks import BIN, WRONG, changed, solved
+
+pytestmark = pytest.mark.slow
 
 
 def nbgrader(folder, *arguments, succeeds=True):

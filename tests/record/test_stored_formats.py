@@ -9,11 +9,11 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from conftest import Desk
+from desk import Desk
 
 from autograder.record.database import FORMAT
 
-STORED = Path(__file__).with_name("stored")
+STORED = Path(__file__).parents[1] / "stored"
 
 
 def unpack(name, folder):

@@ -4,29 +4,20 @@ import os
 import resource
 import signal
 import sqlite3
-import subprocess
-import sys
 import time
 from contextlib import closing
 
 import psutil
 import pytest
+from desk import CHECKS, start_grading
 from notebooks import WRONG, blank, pair_mean, solved
 
-CHECKS = "solutions/problem03/hidden/test_checks.py"
 EXTRA_CHECK = """
 @pytest.mark.points(5)
 def test_extra(student):
     assert student.pair_mean(0) == -1, "the expected value is -1"
 """
 SLOW = "import time; time.sleep(0.1)"
-
-
-def start_grading(desk, **options):
-    command = [sys.executable, "-m", "autograder", "grade"]
-    return subprocess.Popen(
-        command, cwd=desk.root, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **options
-    )
 
 
 def big_class(desk, size=30):

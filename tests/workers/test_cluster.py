@@ -7,7 +7,10 @@ import time
 from contextlib import contextmanager
 
 import psutil
+import pytest
 from notebooks import BIN, WRONG, pair_mean, solved
+
+pytestmark = pytest.mark.slow
 
 # As on a kernel without Landlock: the call that makes a rule set is not there.
 WITHOUT_LANDLOCK = (

@@ -11,6 +11,8 @@ import numpy as np
 import pytest
 from notebooks import ROOT, pair_mean, solved
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):

@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from conftest import Desk
+from desk import Desk
 from notebooks import code
 
 from autograder.course.folder import Course
