@@ -3,6 +3,7 @@
 import ast
 import json
 import os
+import re
 from dataclasses import replace
 
 import nbclient
@@ -34,7 +35,10 @@ reset(get_ipython())
 
 
 def cells_in(text):
-    return [cell.removesuffix("\n") for cell in ("\n" + text).split("\n# %%\n")[1:]]
+    """The cells of a corpus file, and those of them that are tagged to be skipped."""
+    parts = re.split(r"\n# %%( skip-grading)?\n", "\n" + text)[1:]
+    cells = [cell.removesuffix("\n") for cell in parts[1::2]]
+    return cells, [cell for tag, cell in zip(parts[::2], cells, strict=True) if tag]
 
 
 def in_a_kernel(notebooks, folder):

@@ -7,7 +7,7 @@ import textwrap
 OPENING = """
 import asyncio, collections, decimal, functools, heapq, itertools, os, random
 import numpy as np
-from numpy.random import normal
+from numpy.random import normal, wald as draw
 seen = {}
 n0, n1, n2 = 1, 2, 3
 l0, l1, l2 = [3, 1], [2], [5, 4]
@@ -61,6 +61,8 @@ STATEMENTS = [
     *("d0[K] = N", "d0.setdefault(K, L)", "d0.update(x=K)", "for item in d0.values(): print(item)"),
     *("N = int(rng.integers(9))", "print(rng.normal())", "rng.shuffle(A)", "print(np.random.rand())"),
     *("print(normal())", "N = random.randrange(9)", "random.shuffle(L)", "np.random.seed(K)"),
+    *("print(np.random.lognormal())", "print(random.betavariate(1, 2))", "print(draw(1, 2))"),
+    *("for shown in range(K):\n    print(shown)", "shown = K", "N = globals().get('shown', 0)"),
     *("N = next(stream)", "print(next(stream))", "print(list(itertools.islice(stream, 2)))"),
     *("print(box.bump())", "box.value = K", "Box.made += 1", "box = Box()", "N = box.value"),
     *(

@@ -64,10 +64,9 @@ def _decide(seeing: Task, hidden: Run, seen: Run, run: Callable[[Task], Run]) ->
         earlier = [each for each in seeing.seeing_changes if each != check]
         unseen = run(replace(seeing, calling_again=check, seeing_changes=earlier))
         return "seen" if unseen.passed(check) else "hidden"
-    # Nobody can compute with the changed argument, as with an emptied list. A check that looks for an item
-    # that is gone may be expecting it as the result, or may be insisting that it is still there.
+    # Neither the check nor the answer can compute with the changed argument, as with an emptied list.
     if seen.traces[check].breakage and (again.traces[check].breakage or _failed_as(again, check, "raised")):
-        return "unsure" if seen.traces[check].lost_an_item else "hidden"
+        return "unsure" if seen.traces[check].broke_early else "hidden"
     return "seen"
 
 

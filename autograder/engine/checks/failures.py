@@ -43,6 +43,17 @@ def _in_the_checks_words(error: BaseException, secrecy: Secrecy) -> Failed:
     return failed
 
 
+def may_hide_an_assertion(error: BaseException, course: Path) -> bool:
+    """Whether a check that broke on a changed argument might have gone on to object to the change.
+
+    That is so if it had lines left to run, or was looking up an item that it may be insisting on.
+    """
+    own = [(f.f_code, line) for f, line in traceback.walk_tb(error.__traceback__)]
+    own = [(code, line) for code, line in own if code.co_filename.startswith(str(course / "solutions"))]
+    has_more = any((later or 0) > line for code, line in own for _, _, later in code.co_lines())
+    return has_more or isinstance(error, LookupError)
+
+
 def describe(error: BaseException, course: Path) -> str:
     """A broken check's error and its line, for the staff."""
     frames = _frames_in(course, error)

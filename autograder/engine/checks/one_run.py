@@ -15,7 +15,7 @@ from ..running.outcome import Failure, Outcome, Outcomes
 from ..running.place import Place
 from ..running.plan import Planner
 from .collected import CollectedChecks
-from .failures import as_verdict, describe
+from .failures import as_verdict, describe, may_hide_an_assertion
 from .secrecy import Secrecy
 from .session import Replanned, Session
 from .trace import Failed, Precedent, Trace, trace
@@ -116,7 +116,8 @@ def _run_check(
     failed = now.first_miss or next(iter(verdicts), None)
     if None in verdicts:
         broke = errors[verdicts.index(None)]
-        now.breakage, now.lost_an_item = describe(broke, workspace.course), isinstance(broke, LookupError)
+        now.breakage = describe(broke, workspace.course)
+        now.broke_early = may_hide_an_assertion(broke, workspace.course)
         failed = _misfit(check, now) if isinstance(broke, Exception) else None
     margin = math.inf if verdicts and verdicts[0] is not now.first_miss else now.margin
     run.outcomes.pop(check, None)

@@ -63,7 +63,7 @@ class Trace:
     worked_in_place: bool = False  # such an answer returned nothing
     reused_a_result: bool = False
     breakage: str = ""  # the check's own error, if it broke
-    lost_an_item: bool = False  # that error was an IndexError or a KeyError
+    broke_early: bool = False  # it might otherwise have gone on to object to a changed argument
     names: list[str] = field(default_factory=list)
     called: bool = False  # whether the last name was a function
     incidents: list[Incident] = field(default_factory=list)

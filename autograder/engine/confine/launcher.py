@@ -15,7 +15,7 @@ import psutil
 from ...course.settings import Limits
 from ...storage import Files, write_files
 from . import files
-from .line import Line
+from .line import WarmLine
 from .machine import cannot_confine, resource_limits
 from .origin import Origin
 from .process import Process
@@ -38,7 +38,7 @@ class Sandbox:
             raise cannot_confine("it is not Linux")
         self.folder, self.confined = folder, confined
         folder.mkdir()
-        self._origin, self._control = origin, Line(origin.copy(), origin)
+        self._origin, self._control = origin, WarmLine(origin.copy(), origin)
         self.deadline = math.inf  # on the monotonic clock; past it, a process raises GaveWay
         path = files.import_path()
         readable = files.readable_paths([*secrets, folder.parent]) if confined else []
@@ -75,7 +75,7 @@ class Sandbox:
         ours, theirs = socket.socketpair()
         with theirs:
             self._control.send(_libraries_for(code), [theirs.fileno()])
-        line = Line(ours, self._origin, started=True)
+        line = WarmLine(ours, self._origin, started=True)
         with self.off_the_clock():
             loaded = psutil.Process(line.reply()).memory_info().vms
         scratch = self.folder / "work"  # the same each time, so that no result depends on its name

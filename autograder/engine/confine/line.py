@@ -14,7 +14,7 @@ class Lost(ConnectionError):
     """A warm interpreter has died, so its worker must make way for another."""
 
 
-class Line:
+class WarmLine:
     def __init__(self, connection: socket.socket, origin: Origin, started: bool = False) -> None:
         """`started` says that the interpreter is known to have worked, so that silence means its death."""
         self._connection, self._replies = connection, connection.makefile("rb")

@@ -14,7 +14,7 @@ from typing import Any
 from ...errors import GaveWay, GraderFault
 from ...storage import Files
 from .. import wire
-from .line import Line
+from .line import WarmLine
 from .machine import disk_full
 from .meter import TICK, Meter, Stopped
 
@@ -27,7 +27,7 @@ _GRACE = 1.0  # seconds in which interrupted code may clean up
 class Process:
     def __init__(
         self,
-        line: Line,
+        line: WarmLine,
         fork: Sequence[object],
         rules: Sequence[int],
         scratch: Path,

@@ -40,7 +40,10 @@ class SkipProof:
 @dataclass(frozen=True)
 class _Observations:
     changes: Mapping[int, Collection[str]]  # by a tagged cell's number
-    difference: str  # a variable that differs when the candidates are left out, if any does
+    difference: str  # why no cell can be skipped, if none can
+
+
+_INCOMPARABLE = _Observations({}, "the model answer's variables could not be compared")
 
 
 def prove_skipping(assignment: Assignment, cells: Sequence[Cell], place: Place) -> SkipProof:
@@ -51,23 +54,23 @@ def prove_skipping(assignment: Assignment, cells: Sequence[Cell], place: Place) 
         return SkipProof()
     seen = _cached_observations(cells, tagged, place)
     if seen.difference:
-        return SkipProof({}, [f"its tagged cells run for everyone: without them, {seen.difference} differs"])
+        return SkipProof({}, [f"its tagged cells run for everyone: {seen.difference}"])
     skipped = _candidates(cells, seen.changes)
     skippable: dict[str, frozenset[str]] = {}
     for version in assignment.versions.values():
         for number, names in skipped.items():
             text = version[number - 1].source.strip()
             skippable[text] = skippable.get(text, frozenset()) | names
-    named = names_in_code(cell for cell in cells if cell.number not in skipped) | _UNNAMED_STATE
-    remarks = [
-        f"{assignment.where(cell)} runs for everyone, since it may change "
-        + ", ".join(
-            n if n in _UNNAMED_STATE else f"`{n}`" for n in sorted(named & {*seen.changes[cell.number]})
-        )
-        for cell in tagged
-        if cell.number not in skipped
-    ]
+    running, remarks = [cell for cell in cells if cell.number not in skipped], []
+    for cell in (cell for cell in tagged if cell in running):
+        needed = names_in_code(other for other in running if other is not cell) | _UNNAMED_STATE
+        causes = ", ".join(map(_in_words, sorted(needed.intersection(seen.changes[cell.number]))))
+        remarks.append(f"{assignment.where(cell)} runs for everyone, since it may change {causes}")
     return SkipProof(skippable, remarks)
+
+
+def _in_words(name: str) -> str:
+    return name if name in _UNNAMED_STATE else f"`{name}`"
 
 
 def _candidates(
@@ -99,7 +102,7 @@ def _cached_observations(cells: Sequence[Cell], tagged: Sequence[Cell], place: P
 
 def _observe(cells: Sequence[Cell], tagged: Sequence[Cell], place: Place) -> _Observations:
     if not (with_them := _snapshots(cells, tagged, (), place)):
-        return _Observations({}, "the state cannot be compared, so anything")
+        return _INCOMPARABLE
     changes, modules = {}, modules_in(statement for cell in cells for statement in split(cell.source))
     for cell in tagged:
         before, after = with_them[cell.number]
@@ -112,13 +115,13 @@ def _observe(cells: Sequence[Cell], tagged: Sequence[Cell], place: Place) -> _Ob
     if not (candidates := _candidates(cells, changes)):
         return _Observations(changes, "")
     if not (without := _snapshots(cells, tagged, candidates, place)):
-        return _Observations({}, "the state cannot be compared, so anything")
+        return _INCOMPARABLE
     theirs = frozenset().union(*candidates.values()) | {FILES, SETTINGS}  # these two hold times and paths
     for cell in cells:
         one, other = with_them[cell.number][1], without[cell.number][1]
         for name in sorted({*one, *other} - theirs):
             if one.get(name) != other.get(name) and not OUTPUT_HISTORY.fullmatch(name):
-                return _Observations({}, name if name in _UNNAMED_STATE else f"`{name}`")
+                return _Observations({}, f"without them, {_in_words(name)} differs")
     return _Observations(changes, "")
 
 

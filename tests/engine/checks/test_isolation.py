@@ -1,29 +1,13 @@
 """Every student meets the checks as a new pytest process would have them, whoever was graded before."""
 
-from dataclasses import replace
+import random
 
 import pytest
-from notebooks import answer, made_up, notebook
+from notebooks import answer, notebook
+from small_checks import HEAD, scores
 
-from autograder.course.results import Job
-
-HEAD = """
-import itertools, random
-from fractions import Fraction
-import numpy as np, pytest
-from autograder.checks import assert_close
-pytestmark = pytest.mark.points(1)
-"""
-BESIDE = {"solutions/a/hidden/helper.py": b"WANTED = [0, 3]", "solutions/a/hidden/log.txt": b"start\n"}
 CALLS, CALLS_TWICE = "def f(g): g()", "def f(g): g(); g()"
 SAME, OTHER = "def f(x): return x", "def f(x): return 0"
-
-
-def scores(pool, model, checks, *answers):
-    assignment = made_up([answer(model)], HEAD + checks)
-    assignment = replace(assignment, files={**assignment.files, **BESIDE})
-    results = [pool.one(assignment, Job({"a.ipynb": notebook(answer(code))})) for code in answers]
-    return [result.fault or result.score for result in results]
 
 
 STATEFUL = {
@@ -164,7 +148,7 @@ def test_a(student):
             SAME,
             OTHER,
             f"""
-import decimal, os, warnings
+import decimal, logging, math, os, sys, warnings
 def test_a(student):
     assert student.f and {untouched}
     if student.f(3) != 3:
@@ -176,10 +160,87 @@ def test_a(student):
             "np.seterr(under='raise')": "np.geterr()['under'] == 'ignore'",
             "np.set_printoptions(precision=1)": "str(np.array([0.25])) == '[0.25]'",
             "os.environ['LEFT'] = '1'": "'LEFT' not in os.environ",
+            "logging.getLogger('x').setLevel(50)": "logging.getLogger('x').level == 0",
+            "math.tau = 6": "math.tau > 6",
+            "import this": "'this' not in sys.modules",
+            "os.remove('hidden/log.txt')": "os.path.exists('hidden/log.txt')",
             "os.chdir('hidden')": "os.path.exists('a.ipynb')",
             "warnings.filterwarnings('error', 'odd')": "not warnings.warn('odd')",
         }.items()
     },
+    "a file in a wide fixture's temporary folder": (
+        SAME,
+        OTHER,
+        """
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory): return tmp_path_factory.mktemp("results")
+def test_a(student, folder):
+    if student.f(3) == 3: (folder / "passed").touch()
+    assert (folder / "passed").exists()""",
+    ),
+    "a file in the system's temporary folder": (
+        SAME,
+        OTHER,
+        """
+import pathlib, tempfile
+def test_a(student):
+    mark = pathlib.Path(tempfile.gettempdir(), "passed")
+    if student.f(3) == 3: mark.touch()
+    assert mark.exists()""",
+    ),
+    "a global with a private name": (
+        SAME,
+        OTHER,
+        """
+__wrong = []
+def test_a(student):
+    if student.f(3) != 3: __wrong.append(3)
+    assert not __wrong""",
+    ),
+    "the position in a file that was opened on loading": (
+        SAME,
+        OTHER,
+        """
+LOG = open("hidden/log.txt", "rb", buffering=0)
+def test_a(student):
+    assert student.f(3) == 3 and LOG.read().strip() == b'start'""",
+    ),
+    "a wide fixture's database": (
+        SAME,
+        OTHER,
+        """
+import sqlite3
+@pytest.fixture(scope="module")
+def db():
+    with sqlite3.connect("results.db") as db:
+        db.execute("create table r (x)")
+        yield db
+def test_a(student, db):
+    db.execute("insert into r values (?)", [student.f(3)]); db.commit()
+    assert db.execute("select * from r").fetchall() == [(3,)]""",
+    ),
+    "shared memory": (
+        SAME,
+        OTHER,
+        """
+import mmap
+SHARED = mmap.mmap(-1, 1)
+def test_a(student):
+    if student.f(3) == 3: SHARED[0] = 1
+    assert SHARED[0]""",
+    ),
+    "a wide fixture's thread": (
+        SAME,
+        OTHER,
+        """
+from concurrent.futures import ThreadPoolExecutor
+@pytest.fixture(scope="module")
+def threads():
+    (made := ThreadPoolExecutor(1)).submit(int).result()
+    return made
+def test_a(student, threads):
+    assert student.f(3) == threads.submit(abs, -3).result(5)""",
+    ),
     "what only a wrong answer leaves": (
         SAME,
         OTHER,
@@ -246,114 +307,6 @@ def test_a(student, data): assert_close(student.f(data["x"]) * slow(), data["x"]
     assert (tmp_path / "log").read_text() == "+"
 
 
-def test_running_a_check_again_costs_no_other_its_points(pool):
-    model = "log = []\ndef f(x): log.append(max(x)); return len(log)"
-    checks = """
-def test_a(student): assert student.f([3, 1, 2]) == 1
-def test_b(student): assert student.f([5, 4]) == 2"""
-    assert scores(pool, model, checks, model.replace("log.append", "x.sort(); log.append")) == [2]
-
-    model = "book = set()\ndef f(name, x):\n    assert name not in book\n    book.add(name); x.sort()"
-    checks = "def test_a(student): student.f('a', x := [2, 1]); assert x == [1, 2]"
-    assert scores(pool, model, checks, model, model.replace("x.sort()", "sorted(x)")) == [1, 0]
-
-
-@pytest.mark.parametrize(
-    ("right", "wrong", "check"),
-    [
-        (
-            "def f(x): return x.reshape(-1).sum()",
-            "def f(x): x.resize(4, refcheck=False); return x.sum()",
-            "x = np.ones((2, 2)); assert student.f(x) == 4 and x.shape == (2, 2)",
-        ),
-        (
-            "def f(g): out = [0]; g(2, out=out); return out[0]",
-            "def f(g): out = [0]; g(2, out=[0]); return out[0]",
-            "assert student.f(lambda y, out: out.__setitem__(0, y * y)) == 4",
-        ),
-        (
-            "def f(a, b): a += list(b); return len(b)",
-            "def f(a, b): return len(b)",
-            "assert student.f(x := [1], x) == 2",
-        ),
-        (
-            "def f(x):\n    for t in range(20): x = x + 1; yield t, x",
-            "def f(x):\n    for t in range(20): x += 1; yield t, x",
-            "assert [x[0] for t, x in list(student.f(np.zeros(1)))] == list(range(1, 21))",
-        ),
-        (
-            "def f(g):\n    for n in range(3): g([n])",
-            "def f(g, x=[0]):\n    for x[0] in range(3): g(x)",
-            "student.f((seen := []).append); assert seen == [[0], [1], [2]]",
-        ),
-        (
-            "def f():\n    x = [0]\n    for x[0] in ([0], [1]): yield x",
-            "def f():\n    for n in range(2): yield [[0]]",
-            "assert [x[0] for x in student.f()] == [[0], [1]]",
-        ),
-        (
-            "from fractions import Fraction\ndef f(): return Fraction(1, 3)",
-            "from fractions import Fraction\ndef f(): return Fraction(1, 3) + Fraction(1, 10**30)",
-            "assert_close(student.f(), Fraction(1, 3))",
-        ),
-        (
-            "def f(): return [range(2), [1, 2]]",
-            "def f(): return [range(2), range(2)]",
-            "assert_close(student.f(), [[0, 1], [1, 2]])",
-        ),
-        (
-            "def f(): return [[None, 1], [1, None]]",
-            "def f(): return [[0, None], [1, 0]]",
-            "assert_close(student.f(), [[0, 1], [1, 0]], where=~np.eye(2, dtype=bool))",
-        ),
-        (
-            "def f(x): return sum(x)",
-            "def f(x):\n    global f\n    return (f := sum(x))",
-            "assert [student.f([1]), student.f([1, 2])] == [1, 3]",
-        ),
-        (
-            "def f(): return 1\ndef g(then):\n    global f\n    f = lambda: 2\n    return then()",
-            "def f(): return 1\ndef g(then): return 2",
-            "assert [student.f(), student.g(lambda: student.f()), student.f()] == [1, 2, 2]",
-        ),
-        (
-            "def f(g, x): return x - 0.5 * g(x)",
-            "def f(g, x): step = g(x); step *= 0.5; return x - step",
-            "assert_close(student.f(lambda x: x, np.ones(1)), [0.5])",
-        ),
-        (
-            "known = set()\ndef f(g): known.add(g); return len(known)",
-            "known = []\ndef f(g): known.append(g); return len(known)",
-            "x = []; assert [student.f(g) for g in (x.append, x.append, [].append)] == [1, 1, 2]",
-        ),
-        (
-            "def f(g): return g()",
-            "def f(g): return 4",
-            "from unittest import mock; assert student.f(g := mock.MagicMock(return_value=4)) == 4 *"
-            " g.call_count",
-        ),
-    ],
-    ids=[
-        "a change of shape",
-        "a callback's change",
-        "one object twice",
-        "a buffer yielded",
-        "a buffer given",
-        "a buffer read in time",
-        "fractions",
-        "a range",
-        "None where it does not count",
-        "a function that loses its name",
-        "a function that is replaced",
-        "a callback's argument returned",
-        "one callback twice",
-        "a mock",
-    ],
-)
-def test_as_in_one_process(pool, right, wrong, check):
-    assert scores(pool, right, f"def test_a(student): {check}", right, wrong) == [1, 0]
-
-
 @pytest.mark.parametrize(
     "change",
     ["self.step = lambda: 2", "type(self).step = lambda self: 2", "self.__class__ = Other", "pass"],
@@ -384,3 +337,62 @@ def test_e(student): assert student.f(0) == 3"""
 def test_a_class_that_pytest_passes_over_is_refused(pool, head):
     checks = f"import unittest\ndef test_a(student): assert student.f(1)\n{head}\n    def test_b(self): pass"
     assert "cannot be run: write them as functions" in scores(pool, SAME, checks, SAME)[0]
+
+
+def test_a_wide_fixture_is_made_once_and_others_for_each_run(pool, tmp_path):
+    checks = f"""
+def note(letter):
+    with open({str(tmp_path / "log")!r}, "a") as log: log.write(letter)
+@pytest.fixture(scope="module")
+def wide(): note("w")
+@pytest.fixture(autouse=True)
+def narrow(): note("n")
+@pytest.fixture(scope="module", params=[1])
+def each(request): note("p")
+def test_a(student, wide, each): assert student.f(1)"""
+    assert scores(pool, SAME, checks, SAME, OTHER) == [1, 0]
+    assert (tmp_path / "log").read_text() == "w" + "pn" * 3
+
+
+def test_a_wide_fixture_that_needs_what_an_earlier_check_left(pool):
+    checks = """
+found = []
+@pytest.fixture(scope="module")
+def so_far(): return len(found)
+def test_a(student): found.append(student.f(3))
+def test_b(student, so_far): assert student.f(so_far) == 1"""
+    assert scores(pool, SAME, checks, SAME, OTHER) == [2, 1]
+
+
+def test_loading_one_assignments_checks_changes_no_others(pool):
+    patching = "import math\nmath.tau = 6\ndef test_a(student): assert student.f(1)"
+    relying = "import math\ndef test_a(student): assert student.f(math.tau) > 6"
+    assert scores(pool, SAME, patching, SAME) + scores(pool, SAME, relying, SAME) == [1, 1]
+
+
+def test_a_classmates_import_is_not_in_the_next_students_process(pool):
+    telling = "import sys, scipy.special\ndef f(x): return 'pandas' not in sys.modules"
+    checks = "def test_a(student): assert student.f(1)"
+    assert scores(pool, SAME, checks, telling, f"import pandas\n{telling}", telling) == [1, 0, 1]
+
+
+def test_a_class_scores_alike_in_any_order_and_with_any_jobs(desk):
+    kinds = ["a file in a wide fixture's temporary folder", "a global with a private name", "math.tau = 6"]
+    files = {
+        f"hidden/test_{n}.py": HEAD + STATEFUL[k][2].replace("test_a", f"test_{n}")
+        for n, k in enumerate(kinds)
+    }
+    for name, content in {**files, "a.ipynb": notebook(answer(SAME))}.items():
+        desk.write(f"solutions/a/{name}", content)
+    answers = [
+        (SAME, 3),
+        (OTHER, 0),
+        ("def f(x): raise ValueError(x)", 0),
+        ("import os\nf = os._exit", 0),
+    ] * 2
+    for jobs in (1, 2, 3):
+        random.Random(jobs).shuffle(answers)
+        for number, (code, _) in enumerate(answers):
+            desk.submit(f"s{number}", notebook(answer(code)), "a")
+        desk.run("grade", "--force", f"--jobs={jobs}")
+        assert [*desk.totals("a").values()] == [score for _, score in answers]

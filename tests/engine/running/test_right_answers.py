@@ -7,11 +7,10 @@ import sys
 
 import pytest
 from kernels import in_the_grader
-from notebooks import assignment, changed, code, failures, pair_mean, role, solved
+from notebooks import assignment, code, failures, solved
 
 from autograder.course.results import Job
-from autograder.engine.running.plan import Planner
-from autograder.notebook.cells import notebook_json, read_cells
+from autograder.notebook.cells import notebook_json
 
 FORGET = "del p_both_heads"
 RIGHT = {
@@ -115,21 +114,3 @@ def test_a_raw_draft_that_binds_a_temporary_of_the_model_is_left_alone(desk):
     desk.submit("ann", json.dumps(notebook_json([code("position = 0.25"), draft])).encode(), "demo")
     desk.run("grade")
     assert desk.totals("demo") == {"ann": 1}
-
-
-def test_only_lesson_statements_that_no_answer_can_feel_are_left_out():
-    problem = assignment("problem03")
-    planner = Planner(problem.versions.values(), problem.model, problem.model_names)
-
-    def calls_skipped(answer):
-        content = changed(
-            solved(),
-            lambda cells: [
-                c | {"source": answer} if role(c, "grade_id") == "pair_mean" else c for c in cells
-            ],
-        )
-        steps = planner.plan(read_cells("a", content)).steps
-        return {step.skipped for step in steps if "draw_pair_mean" in step.statement.binds}
-
-    assert calls_skipped(pair_mean("return 2 * agree - 1")) == {True}
-    assert calls_skipped("calls = []\n" + pair_mean("calls.append(agree)\nreturn len(calls)")) == {False}

@@ -292,3 +292,30 @@ def test_nobody_is_graded_by_a_cell_that_the_model_fails(pool):
     result = pool.one(problem, Job({"a.ipynb": notebook("x = 2")}))
     assert result.status == "grader_error"
     assert "two (solutions/a/a.ipynb, cell 2, line 2)" in result.fault
+
+
+# A compiler that, like numba's, refuses a function that uses any name but those of the notebook.
+COMPILER = """
+def compiled(function):
+    assert set(function.__code__.co_names) <= {"AssertionError", "abs"}, "untyped global name"
+    return function"""
+COMPILED = {
+    "decorated": "@compiled\ndef same(a, b):\n    assert abs(a - b) < 1\nsame(f(2), 4)",
+    "passed on": "def same(a, b):\n    assert a == b\nfast = compiled(same)\nfast(f(2), 4)",
+    "a lambda": "assert compiled(lambda a: abs(a - 4))(f(2)) < 1",
+    "numba": "import numba\n@numba.njit\ndef same(a, b):\n    assert a == b\nsame(f(2), 4)",
+}
+
+
+@pytest.mark.parametrize("kind", COMPILED)
+def test_a_function_that_a_library_compiles_is_left_as_written(pool, kind):
+    tests = [
+        graded_cell(COMPILED[kind], "compiled"),
+        graded_cell("def g():\n    assert f(2) == 4\ng()", "plain"),
+    ]
+    problem = made_up([COMPILER, answer("def f(x): return x * x"), *tests])
+    answers = "f = lambda x: 2 * x", "f = lambda x: x", "from unittest.mock import ANY\nf = lambda x: ANY"
+    results = [
+        pool.one(problem, Job({"a.ipynb": notebook(COMPILER, answer(each), *tests)})) for each in answers
+    ]
+    assert [result.fault or result.score for result in results] == [2, 0, 0]

@@ -1,0 +1,189 @@
+"""A tagged cell is skipped only where that changes no grade. Choosing the cells needs no sandbox."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from notebooks import answer, assignment, code, graded_cell, made_up, notebook, solved
+
+from autograder.course.results import Job
+from autograder.engine.running.replies import Reply
+from autograder.engine.running.skipping import Skipper, answers_keep_state, misses_a_skipped_cell
+from autograder.engine.wire.protocol import RANDOM_STATE
+from autograder.notebook.cells import Cell
+from autograder.release.verify import verify
+
+CHECK = "import pytest\n@pytest.mark.points(1)\ndef test_a(student): assert {}"
+
+
+def tagged(source):
+    return code(source) | {"metadata": {"tags": ["skip-grading"]}}
+
+
+def value_in_python(*cells):
+    """What `value` is after these cells, in an interpreter of their own."""
+    program = "\n".join([*cells, "print(repr(value))"])
+    with tempfile.TemporaryDirectory() as folder:
+        return subprocess.check_output([sys.executable, "-c", program], cwd=folder, text=True).splitlines()[
+            -1
+        ]
+
+
+@pytest.fixture(params=["hidden check", "test cell"])
+def grade_with(request, pool):
+    """Builds an assignment whose one test is an assertion, and grades it with other answers."""
+
+    def grade_with(before, model, claim, *answers, names="value"):
+        if request.param == "hidden check":
+            after, checks = (
+                [],
+                CHECK.format(f"eval({claim!r}, {{n: getattr(student, n) for n in {names.split()}}})"),
+            )
+        else:
+            after, checks = [graded_cell(f"assert {claim}", "t")], ""
+        position = before.index(...)
+        cells = [
+            [*before[:position], answer(each), *before[position + 1 :], *after] for each in (model, *answers)
+        ]
+        problem = made_up(cells[0], checks)
+        results = [pool.one(problem, Job({"a.ipynb": notebook(*each)}, measuring=True)) for each in cells[1:]]
+        return [result.fault or result.score for result in results], " ".join(results[0].remarks)
+
+    return grade_with
+
+
+# Set-up, a tagged cell, an answer that depends on it, and what `verify` is to name.
+EFFECTS = [
+    ("import numpy as np; np.random.seed(1)", "np.random.lognormal()", "np.random.rand()", "random state"),
+    ("import random; random.seed(1)", "random.triangular()", "random.random()", "random state"),
+    ("import random; random.seed(1)", "random.seed(1)", "random.random()", "random state"),
+    ("import numpy as np; rng = np.random.default_rng(1)", "print(rng.gumbel())", "rng.random()", "`rng`"),
+    ("rows = [[1]]; first = rows[0]", "print(rows.pop().pop())", "len(first)", "`first`"),
+    ("numbers = (n for n in range(9))", "print(3 in numbers)", "next(numbers)", "`numbers`"),
+    ("def f(seen=[]): seen.append(1); return len(seen)", "print(f())", "f()", "`f`"),
+    ("class A: n = 0\ndef f(): A.n += 1", "print(f())", "A.n", "`A`"),
+    ("import pathlib; p = pathlib.Path('a')", "print(p.touch())", "p.exists()", "a file"),
+    ("import os", "print(os.environ.setdefault('A', '1'))", "os.environ.get('A')", "a setting"),
+    ("import decimal as d", "print(d.setcontext(d.Context(3)))", "str(d.Decimal(1) / 3)", "a setting"),
+    (
+        "import sqlite3; db = sqlite3.connect(':memory:')",
+        "x = db.execute('pragma user_version = 4')",
+        "db.execute('pragma user_version').fetchone()",
+        "`db`",
+    ),
+    ("", "abs = max", "abs([-2, 1])", "`abs`"),
+]
+
+
+@pytest.mark.parametrize(("setup", "shown", "result", "cause"), EFFECTS, ids=[each[1] for each in EFFECTS])
+def test_a_cell_with_an_effect_runs_even_if_the_model_types_its_answer(
+    grade_with, setup, shown, result, cause
+):
+    value = value_in_python(setup, shown, f"value = {result}")
+    cells = [setup, tagged(shown), ...]
+    scores, remarks = grade_with(
+        cells, f"value = {value}", f"value == {value}", f"value = {result}", "value = -1"
+    )
+    assert scores == [1, 0]
+    assert cause in remarks or cause == "`abs`"  # only this student's code names it
+
+
+def test_a_librarys_own_state_counts_if_the_model_depends_on_it(grade_with):
+    cells = ["import logging", tagged("print(logging.root.setLevel(7))"), ...]
+    variable = "value = logging.root.level"
+    assert grade_with(cells, variable, "value == 7", variable) == (
+        [1],
+        "its tagged cells run for everyone: without them, `value` differs",
+    )
+    function = "def f(): return logging.root.level"
+    scores, remarks = grade_with(cells, function, "f() == 7", function, names="f")
+    assert scores == [1]
+    assert "passes only if every tagged cell runs" in remarks
+
+
+def test_a_harmless_cell_is_skipped_unless_it_was_edited(pool):
+    shown = "import logging\nfor x in range(3):\n    print(f(x), logging.root.setLevel(7))"
+    problem = made_up([answer("def f(x): return 0"), tagged(shown)], CHECK.format("student.f(1) != 7"))
+    telling = "def f(x): import logging; return logging.root.level"
+    scores = [
+        pool.one(problem, Job({"a.ipynb": notebook(telling, cell)})).score for cell in (shown, f"{shown} #")
+    ]
+    assert scores == [1, 0]
+
+
+def test_an_answer_that_keeps_state_meets_the_tagged_cells_calls(grade_with):
+    remembering = "def f(x, seen=[]): seen.append(x); return len(seen) == {} and x"
+    cells, answers = [..., tagged("print(f(5))")], map(remembering.format, (1, 2))
+    assert grade_with(cells, "def f(x): return x", "f(3) == 3", *answers, names="f") == ([0, 1], "")
+
+
+@pytest.mark.parametrize(
+    "reader", ["edge", "globals().get('edge')", "__import__('__main__').edge", "eval('ed' + 'ge')"]
+)
+def test_a_name_that_only_a_student_uses_brings_its_cell_back(grade_with, reader):
+    assert grade_with([tagged("edge = 3"), ...], "value = 3", "value == 3", f"value = {reader}") == ([1], "")
+
+
+def test_the_proof_is_made_once_for_each_version_of_the_master(pool):
+    def proofs():
+        return {*Path(os.environ["XDG_CACHE_HOME"]).glob("spingrade/*.json")}
+
+    def remarks(shown, seed):
+        cells = ["data = []", tagged(f"{shown}; only_here = 1"), answer("value = 1")]
+        return verify(replace(made_up(cells, CHECK.format("student.value")), seed=seed), pool).remarks
+
+    assert remarks("print(len(data))", 1) == ()
+    [proof] = [path for path in proofs() if "only_here" in path.read_text()]
+    proof.write_text('[[[2, []]], "a forged difference"]')
+    assert "forged" in remarks("print(len(data))", 2)[0]
+    assert remarks("print(data.append(1))", 2) == (
+        "solutions/a/a.ipynb, cell 2 runs for everyone, since it may change `data`",
+    )
+
+
+@pytest.mark.parametrize("name", ["problem03", "problem04", "problem10", "problem11"])
+def test_every_shipped_plot_and_self_check_is_skipped(pool, name):
+    model = {f"{name}.ipynb": solved(name=name)}
+    result = pool.one(assignment(name), Job(model, measuring=True))
+    assert (result.status, result.remarks) == ("graded", ())
+
+
+PLOTS = {
+    "guess = None": {"guess"},
+    "xs = [f(1), SCALE]": {"xs"},
+    "print(xs, guess)": set(),
+    "print(g())": set(),
+}
+MASTER = made_up(["SCALE = 2", answer("def f(x): return x\ndef g(): return 1"), *map(tagged, PLOTS)])
+
+
+@pytest.mark.parametrize(
+    ("own", "skipped"),
+    [
+        ("def f(xs): return xs", [0, 1, 2]),
+        ("y = xs", [0, 2]),
+        ("guess = 0.4", [1, 2]),
+        ("SCALE = 3", []),
+    ],
+)
+def test_which_cells_are_left_out(own, skipped):
+    skipper = Skipper(MASTER, {"f"}, {text: frozenset(names) for text, names in PLOTS.items()})
+    cells = [Cell(number, "code", text) for number, text in enumerate([*PLOTS, own])]
+    assert [*skipper.left_out(cells)] == skipped
+
+
+def test_what_counts_as_keeping_state():
+    assert not answers_keep_state({"f": "a"}, {"f": "a", RANDOM_STATE: "unseeded draws"})
+    assert answers_keep_state({"f": "a", RANDOM_STATE: "seeded"}, {"f": "a", RANDOM_STATE: "drawn"})
+    assert answers_keep_state({"f": "a"}, {"f": "b"})
+    assert answers_keep_state({"f": "a"}, None)
+
+
+def test_an_error_must_name_the_whole_variable():
+    left_out = {1: frozenset(["edge"])}
+    assert misses_a_skipped_cell(Reply(text="local variable 'edge' is not defined"), left_out)
+    assert not misses_a_skipped_cell(Reply(text="name 'edges' is not defined"), left_out)
