@@ -11,12 +11,12 @@ processes. Where the two disagree, `_decide` chooses. Most answers change nothin
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Literal
 
 from ...messages import Message
-from ..running.outcome import Failure, Outcome
+from ..running.outcome import Failure, Outcome, Outcomes
 from .one_run import Run, Task
 
 _Choice = Literal["hidden", "seen", "unsure"]
@@ -26,30 +26,32 @@ def settle(task: Task, hidden: Run, run: Callable[[Task], Run]) -> Run:
     """The run that counts, given the task's run with changes hidden."""
     if not any(now.changed and not now.sees_changes for now in hidden.traces.values()):
         return hidden
-    open_checks = [check for check in task.checks if not task.precedents[check].only_on_copies]
-    hiding = replace(task, progress=hidden.progress)
-    seeing = replace(hiding, seeing_changes=open_checks)
-    seen, verdicts = run(seeing), dict[str, Outcome]()
+    task, first = replace(task, progress=hidden.progress), hidden
+    seeing = [check for check in task.checks if not task.precedents[check].only_on_copies]
+    seen = run(replace(task, seeing_changes=seeing))
+    outcomes: Outcomes = {}
+    has_failure = False  # since the two runs last took the same path; they may have failed at different lines
     for position, check in enumerate(task.checks):
-        if hidden.passed(check) == seen.passed(check):
-            continue
-        so_far = task.checks[: position + 1]
-        changer = next(filter(None, (seen.traces[each].changed for each in reversed(so_far))), "")
-        choice = _decide(replace(seeing, checks=so_far), hidden, seen, run) if changer else "hidden"
-        if choice != "hidden":
-            verdicts[check] = _failed(hidden.outcomes[check], changer, is_held=choice == "unsure")
-        # Later checks must meet what the chosen run left behind, so the other is made again to match it.
-        if choice == "seen":
-            hiding = replace(hiding, seeing_changes=[c for c in so_far if c in seeing.seeing_changes])
-            hidden = run(hiding)
-        elif check != task.checks[-1]:
-            later = [c for c in open_checks if c not in so_far]
-            seeing = replace(seeing, seeing_changes=[*hiding.seeing_changes, *later])
-            seen = run(seeing)
-    return replace(hidden, outcomes=hidden.outcomes | verdicts)
+        before, so_far = task.checks[:position], task.checks[: position + 1]
+        if hidden.passed(check) != seen.passed(check) and has_failure:
+            hidden = run(replace(task, seeing_changes=[each for each in seeing if each in before]))
+            has_failure = False
+        choice: _Choice = "hidden"
+        if hidden.passed(check) != seen.passed(check):
+            if changer := next(filter(None, (seen.traces[each].changed for each in reversed(so_far))), ""):
+                choice = _decide(replace(task, checks=so_far, seeing_changes=seeing), seen, run)
+            if choice != "hidden":
+                outcomes[check] = _failed(seen.traces[check].names, changer, is_held=choice == "unsure")
+            if choice != "seen" and check != task.checks[-1]:  # later checks meet what the chosen run left
+                seeing = [each for each in seeing if each != check]
+                seen = run(replace(task, seeing_changes=seeing))
+        if choice == "hidden" and check in hidden.outcomes:
+            outcomes[check] = hidden.outcomes[check]
+        has_failure |= not seen.passed(check)
+    return replace(first, outcomes=outcomes, traces=hidden.traces)
 
 
-def _decide(seeing: Task, hidden: Run, seen: Run, run: Callable[[Task], Run]) -> _Choice:
+def _decide(seeing: Task, seen: Run, run: Callable[[Task], Run]) -> _Choice:
     """Which run has the right verdict on the last of the checks, on which they disagree."""
     check = seeing.checks[-1]
     if seen.passed(check):
@@ -75,7 +77,6 @@ def _failed_as(run: Run, check: str, kind: str) -> bool:
     return bool(failure and failure.message.kind == kind)
 
 
-def _failed(outcome: Outcome, answer: str, is_held: bool) -> Outcome:
+def _failed(names: Sequence[str], answer: str, is_held: bool) -> Outcome:
     failure = Failure(Message("changed_argument", {"name": answer}))
-    incidents = (("argument", answer),) if is_held else ()
-    return replace(outcome, failure=failure, margin=math.inf, incidents=incidents)
+    return Outcome(failure, tuple(names), math.inf, (("argument", answer),) if is_held else ())

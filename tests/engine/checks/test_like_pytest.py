@@ -10,8 +10,11 @@ from small_checks import HEAD, scores
 
 from autograder.course.results import Job
 
+# In 61, a check fails at one line with changes seen and at another without, which a later check can tell.
+SEEDS = sorted({*range(int(os.environ.get("SPINGRADE_SUITES", 8))), 61})
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SPINGRADE_SUITES", 8))))
+
+@pytest.mark.parametrize("seed", SEEDS)
 def test_generated_checks_and_answers(pool, tmp_path, seed):
     checks, answers = generate(seed)
     expected = in_plain_pytest(tmp_path, checks, [MODEL, *answers])
