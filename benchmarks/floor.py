@@ -17,7 +17,7 @@ from autograder.course.assignment import Assignment
 from autograder.engine.running.plan import Planner
 from autograder.engine.testcells.arranging import arrange
 from autograder.notebook.cells import is_lesson, read_cells
-from autograder.notebook.statements import Statement, names_in, split
+from autograder.notebook.statements import Statement, split
 from autograder.storage import write_files
 
 from .comparisons import Comparisons
@@ -72,16 +72,13 @@ def notebook_seconds(assignment: Assignment, folders: Iterable[Path]) -> float:
 
 def checked_seconds(assignment: Assignment, comparisons: Comparisons, notebooks: list[bytes]) -> float:
     """Of notebooks with hidden checks, and of the calls that those make."""
-    lessons = {
-        cell.source.strip(): names_in(cell.source) for cell in assignment.versions["en"] if is_lesson(cell)
-    }
-    planner, total = Planner(assignment, assignment.model_names, lessons), 0.0
+    planner, total = Planner(assignment, assignment.model_names), 0.0
     checks = [
         [[compile(code, "", "eval") for code in pair] for pair in each] for each in comparisons.values()
     ]
     for notebook in notebooks:
         namespace: dict[str, Any] = {}
-        steps = planner.plan(read_cells("", notebook)).steps
+        steps = planner.plan([cell for cell in read_cells("", notebook) if not is_lesson(cell)], {}).steps
         with warnings.catch_warnings(action="ignore"):
             total += _run((step.statement for step in steps if not step.skipped), namespace)
             for check in checks:

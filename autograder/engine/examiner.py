@@ -87,18 +87,17 @@ class Examiner:
         def learn(tests: Callable[[Skippable | None], _Tests]) -> _Tests:
             """If the model answer fails, it may only miss something that was done to save time."""
             with contextlib.suppress(ModelFails):
-                return tests(proof.skippable)
+                return tests(skippable)
             learnt = tests(None)
             remarks.append(
-                "the model answer passes only if every tagged cell runs and the checks are loaded anew,"
-                " so that is done for each student"
+                "the model answer passes only if no cell is skipped and no fixture is made ahead,"
+                " so each student is graded that slower way"
             )
             return learnt
 
         try:
             with self._as_the_instructors():
-                proof = prove_skipping(assignment, model, place)
-                remarks = [*proof.remarks]
+                skippable, remarks = prove_skipping(assignment, model, place)
                 cells = (
                     learn(partial(GradedCells, assignment, place, model)) if assignment.test_cells else None
                 )

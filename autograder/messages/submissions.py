@@ -120,6 +120,8 @@ HOLDS = {
     " [ko] 검사가 처리하지 못하는 결과를 내놓았습니다: {what}",
     "held_argument": "changes an argument of {what}, and the check does not show whether that is allowed"
     " [ko] {what}의 인자를 바꾸는데, 그래도 되는지 검사만으로는 알 수 없습니다",
+    "held_rewritten": "compiles a function of a test cell, which the grader had rewritten"
+    " [ko] 채점기가 고쳐 쓴 테스트 셀의 함수를 컴파일합니다",
     "held_suspect": "wrote an __eq__ by which some object equals anything at all"
     " [ko] 어떤 객체가 무엇과도 같다고 답하는 __eq__를 작성했습니다",
     "held_credit": "got partial credit below 0 or above the points of the test cell"

@@ -77,7 +77,7 @@ class CollectedChecks:
         self.modules: dict[str, str] = {}  # by check, the name of its file
         self.problem = ""  # why the checks cannot be used
         self._session: Session
-        self._running = ""
+        self._running, self._has_teardown = "", False
         self._errors: list[BaseException] = []
         self._preparation: pytest.Item | None = None  # the stand-in for which wide fixtures are still set up
 
@@ -85,10 +85,12 @@ class CollectedChecks:
         """Seed the global generators, for checks that draw without the `rng` fixture."""
         seed_generators(zlib.crc32(f"{self._seed} {purpose}".encode()))
 
-    def make_wide_fixtures(self) -> None:
+    def make_wide_fixtures(self) -> bool:
         """Make the fixtures that are the same for every student, so that forks inherit their values.
 
         pytest keeps one module's fixtures at a time, so those of any later file are left to each fork.
+        A fixture with a teardown acts on whatever runs meanwhile, and so must not be made early: if there is
+        one, all are torn down again, and False is returned.
         """
         trace.set(Trace())
         module = next(iter(self._tests.values())).getparent(pytest.Module)
@@ -96,7 +98,11 @@ class CollectedChecks:
         item = pytest.Function.from_parent(module, name="preparation", callobj=lambda _wide_fixtures: None)
         with contextlib.suppress(*_FIXTURE_ERRORS):
             item.ihook.pytest_runtest_setup(item=item)  # a check that needs a broken fixture will say so
+        if self._has_teardown:
+            with contextlib.suppress(*_FIXTURE_ERRORS):
+                item.ihook.pytest_runtest_teardown(item=item, nextitem=None)
         self._preparation = item
+        return not self._has_teardown
 
     def run(self, name: str, following: str | None, session: Session) -> list[BaseException]:
         """Run one check, and return what it and its fixtures raised. `following` is the next to be run."""
@@ -176,6 +182,7 @@ class CollectedChecks:
         """A wide fixture's draws are its own, so a check gets the same numbers whether or not it made one."""
         if fixturedef.scope == "function":
             return (yield)
+        self._has_teardown |= inspect.isgeneratorfunction(fixturedef.func)
         self.seed_for(f"fixture {fixturedef.argname}")
         try:
             return (yield)

@@ -35,10 +35,10 @@ class HiddenChecks:
 
         With None for `skippable`, no time is saved: every cell runs, and each fork loads the checks itself.
         """
-        self._runner, self._assignment = runner, assignment
+        self._runner, self._assignment, self._skippable = runner, assignment, skippable or Skippable()
         # Only this run shows which names the checks ask for, so its own plan has to allow for any.
-        planner = Planner(assignment, assignment.model_names, skippable or {})
-        task = Task(checks, place, planner, self._start(planner, model), assignment.functions, {})
+        planner = Planner(assignment, assignment.model_names)
+        task = Task(checks, place, planner, self._start(planner, place, model), assignment.functions, {})
         task = replace(task, loads_afresh=skippable is None)
         run = self._learn(task)
         preload(run.libraries)
@@ -52,11 +52,11 @@ class HiddenChecks:
                 self.remarks.append(
                     f"{check} sees no change to an argument, since the model answer would then fail it"
                 )
-        self._task = replace(task, planner=Planner(assignment, self.answers, skippable or {}))
+        self._task = replace(task, planner=Planner(assignment, self.answers))
 
     def outcomes(self, place: Place, cells: Sequence[Cell], measuring: bool) -> tuple[Outcomes, Plan]:
         """Grade one notebook. Raises GraderFault if a check breaks on it."""
-        progress = self._start(self._task.planner, cells)
+        progress = self._start(self._task.planner, place, cells)
         task = replace(self._task, place=place, progress=progress, measuring=measuring)
         run = self._settled(task)
         task = replace(task, progress=run.progress)
@@ -73,10 +73,11 @@ class HiddenChecks:
         run.errors.fill_in(lambda: on_other_inputs().errors)
         return run.outcomes, run.progress.plan
 
-    def _start(self, planner: Planner, cells: Sequence[Cell]) -> Progress:
+    def _start(self, planner: Planner, place: Place, cells: Sequence[Cell]) -> Progress:
         """Hidden checks see the answers as they are before any graded test cell could change them."""
         tests = {cell.grade_id for cell in self._assignment.test_cells}
-        return Progress(planner.plan([cell for cell in cells if cell.grade_id not in tests]))
+        cells = [cell for cell in cells if cell.grade_id not in tests]
+        return Progress(planner.plan(cells, self._skippable.left_out_of(cells, place.files)))
 
     def _settled(self, task: Task) -> Run:
         run = self._runner.run(task)

@@ -79,8 +79,6 @@ def run_once(collected: CollectedChecks, workspace: Workspace, task: Task, run: 
                     lost_state |= has_state
                 else:
                     has_state = True
-            if not (task.learning or session.secrecy.rehearsing) and notebook.needs_the_skipped_cells():
-                raise Replanned
         except Replanned:
             return Run(run.progress)
     run.is_complete = not missed_state

@@ -45,8 +45,7 @@ class CheckRunner:
     def run(self, task: Task) -> Run:
         """Run the task's checks to their end, in as many forks as that takes."""
         if self._can_inherit is None:
-            self._collected.make_wide_fixtures()
-            self._can_inherit = _shared_with_forks() <= self._held
+            self._can_inherit = self._collected.make_wide_fixtures() and _shared_with_forks() <= self._held
             self._workspace.save()
         run = Run(task.progress)
         while not run.is_complete:

@@ -17,7 +17,7 @@ from ..wire import reuse
 from ..wire.mutable import overwrite
 from ..wire.protocol import do_request
 from .conform import as_expected
-from .handles import Handle, Route, about, reached_by
+from .handles import Handle, Route, about
 from .loans import Loans, Originals, is_mutable
 from .secrecy import Secrecy
 from .stand_ins import StandIns, as_raised
@@ -48,15 +48,11 @@ class Session:
             self._link.loans.forget()
 
     def get(self, name: str) -> Any:
-        link, route = self._linked(), Route(name, name)
-        if name in link.functions and not link.depth:  # inside a callback, the name may be bound anew already
-            _touch(trace.get(), name, called=True)
-            return reached_by(link.functions[name], route)
-        value = link.do("get", route, name)
-        if name in self._functions:
-            if not (isinstance(value, Handle) and "__call__" in about(value).abilities):
-                raise Failed("not_function")
-            link.functions[name] = value
+        value = self._linked().do("get", Route(name, name), name)
+        if name in self._functions and not (
+            isinstance(value, Handle) and "__call__" in about(value).abilities
+        ):
+            raise Failed("not_function")
         return value
 
     def set(self, name: str, value: object) -> None:
@@ -81,13 +77,6 @@ class Session:
         return self._link
 
 
-def _touch(now: Trace, name: str, called: bool) -> None:
-    if name in now.names:
-        now.names.remove(name)
-    now.names.append(name)
-    now.called = called
-
-
 def _repeated(values: Sequence[object]) -> list[tuple[int, int]]:
     """The places of an object that is given twice, as in add(x, x)."""
     first: dict[int, int] = {}
@@ -104,18 +93,16 @@ class _Link:
         assert notebook.process
         self._notebook, self._process, self._secrecy = notebook, notebook.process, secrecy
         self._model_functions, self._call_seconds = functions, notebook.place.limits.call_seconds
-        self.functions: dict[str, Handle] = {}  # kept by name, until the student's process says otherwise
         self.replaced: set[str] = set()
         self._stand_ins = StandIns(self)
         self.loans = Loans(self, self._stand_ins, originals)
         self._copies = reuse.Copies()
         self._thrown: Exception | None = None
-        self.depth = self._requests = self._decoding = 0
+        self._depth = self._requests = self._decoding = 0
         self._overtime = 0.0
 
     def restore(self, name: str) -> None:
         self.replaced.remove(name)
-        self.functions.clear()
         if self._notebook.process is self._process:
             self._notebook.ask(do_request("restore", name), self._call_seconds)
 
@@ -132,22 +119,21 @@ class _Link:
         if operation != "flatten":
             if self._decoding:  # an object that poses as a part of a value
                 raise wire.Garbled
-            _touch(now, route.answer, called=operation not in ("get", "getattr"))
+            now.names = [*(name for name in now.names if name != route.answer), route.answer]
+            now.called = operation not in ("get", "getattr")
         values = [*operands, *keywords.values()]
         encoded = [self.loans.encode(value) for value in values]
         if operation not in _NO_INPUTS:
             self._secrecy.sending(route.answer, encoded[1:])
         options = self.loans.lend(values, encoded)
-        options |= {"first": not (self._requests or self.depth), "twice": _repeated(values)}
+        options |= {"first": not (self._requests or self._depth), "twice": _repeated(values)}
         if operation == "call":
             options |= {"listen": now.printed is not None, "forbid": now.forbidden, "again": now.calls_again}
         named = dict(zip(keywords, encoded[len(operands) :], strict=True))
         reply = self._ask(["do", operation, encoded[: len(operands)], named, options], route, now)
-        if reply.effects.get("rebound") or reply.error:
-            self.functions.clear()
         now.incidents += reply.incidents[: max(0, 100 - len(now.incidents))]
         try:
-            return self._outcome(reply, operation, route, now)
+            return self._outcome(reply, operation, values, route, now)
         except wire.Garbled as garbled:
             self._notebook.close()
             now.incidents += [("uncopied", "")] if isinstance(garbled, wire.Unbuilt) else []
@@ -155,16 +141,16 @@ class _Link:
 
     def _ask(self, request: list[object], route: Route, now: Trace) -> Reply:
         meter, began = self._process.meter, time.thread_time()
-        cpu = meter.cpu_so_far() if now.cpu is not None and not self.depth else None
-        seconds = None if self.depth else min(self._call_seconds, now.cpu_limit)
-        self.depth += 1
+        cpu = meter.cpu_so_far() if now.cpu is not None and not self._depth else None
+        seconds = None if self._depth else min(self._call_seconds, now.cpu_limit)
+        self._depth += 1
         try:
             reply = self._notebook.ask(request, seconds, partial(self._call_back, route, began))
         except BaseException:  # from inside a callback, which the process is still waiting for
             self._notebook.close()
             raise
         finally:
-            self.depth -= 1
+            self._depth -= 1
         if cpu is not None and now.cpu is not None and not reply.ended:
             now.cpu += meter.cpu_so_far() - cpu
         self._requests += 1
@@ -177,7 +163,7 @@ class _Link:
                 raise Failed("out_of_time", limit=self._call_seconds)
         return reply
 
-    def _outcome(self, reply: Reply, operation: str, route: Route, now: Trace) -> Any:
+    def _outcome(self, reply: Reply, operation: str, operands: list[object], route: Route, now: Trace) -> Any:
         effects = reply.effects
         if now.printed is not None and isinstance(printed := effects.get("printed"), list):
             heard = zip(now.printed, map(str, [*printed, "", ""]), strict=False)
@@ -186,10 +172,11 @@ class _Link:
         if isinstance(used := effects.get("forbidden"), list):
             for name in (name for name in now.forbidden if name in used):
                 raise Failed("forbidden", function=name.removeprefix("builtins."))
-        same = self.loans.settle(effects, lambda data: self._decode(data, route)[0], nested=bool(self.depth))
+        same = self.loans.settle(effects, lambda data: self._decode(data, route)[0], nested=bool(self._depth))
         if reply.error:
             raise self._error(reply, reply.error, operation, route)
-        value, only_basic = (same, False) if same is not None else self._decode(reply.payload, route)
+        known = reuse.containers_in(operands)
+        value, only_basic = (same, False) if same is not None else self._decode(reply.payload, route, known)
         self._secrecy.received(value)
         if operation == "flatten" or same is not None:
             return value
@@ -199,7 +186,7 @@ class _Link:
         now.worked_in_place |= value is None and bool(now.changed and effects.get("changed"))
         if operation != "next" and (operation != "call" or now.precedent.manner == "copies"):
             return value
-        fresh = reuse.parts(value)
+        fresh = reuse.parts(value := reuse.as_view(value, effects.get("view"), operands))
         parts = self._copies.of(fresh, effects.get("numbers"), self._content)
         now.reused_a_result |= any(map(operator.is_not, parts, fresh))
         return tuple(parts) if type(value) is tuple else parts[0]
@@ -207,8 +194,8 @@ class _Link:
     def _content(self, value: object) -> bytes:
         return wire.pack(self.loans.encode(value))
 
-    def _decode(self, data: object, route: Route) -> tuple[Any, bool]:
-        decoder = self._stand_ins.decoder(route)
+    def _decode(self, data: object, route: Route, known: Sequence[object] = ()) -> tuple[Any, bool]:
+        decoder = self._stand_ins.decoder(route, known)
         self._decoding += 1
         try:
             return decoder.decode(data), decoder.only_basic

@@ -1,7 +1,7 @@
 """Decodes what a student's process sends, with handles for its objects and look-alikes for its errors."""
 
 import builtins
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from .. import wire
@@ -22,8 +22,8 @@ class StandIns:
         self._made: dict[int, Any] = {}
         self.numbers: dict[type, int] = {}  # of the classes of errors
 
-    def decoder(self, route: Route) -> wire.Decoder:
-        return wire.Decoder(lambda data: self._resolve(data, route), exact=False)
+    def decoder(self, route: Route, known: Sequence[object] = ()) -> wire.Decoder:
+        return wire.Decoder(lambda data: self._resolve(data, route), exact=False, known=known)
 
     def _resolve(self, data: object, route: Route) -> object:
         match data:

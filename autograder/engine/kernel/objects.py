@@ -7,7 +7,7 @@ import numbers
 import operator
 import pkgutil
 import sys
-from collections.abc import Callable, Mapping, MutableSequence, Set
+from collections.abc import Callable, Mapping, MutableSequence, Sequence, Set
 from fractions import Fraction
 from functools import lru_cache
 from itertools import islice
@@ -19,7 +19,7 @@ import numpy as np
 from .. import wire
 from ..wire.mutable import overwrite
 from ..wire.protocol import ABILITIES, ARITHMETIC, dotted_name
-from ..wire.reuse import Numbering
+from ..wire.reuse import Numbering, containers_in
 
 Ask = Callable[[list[Any]], Any]  # puts a question to the grader, and returns its answer
 
@@ -105,8 +105,10 @@ class Objects:
         self._callbacks: dict[int, object] = {}  # a function that is given again is the same one
         self.numbering = Numbering()
 
-    def encode(self, value: object) -> Any:
-        return wire.encode(value, self.refer, wire.MAX_BYTES, aliases=True)
+    def encode(self, value: object, operands: Sequence[object] = ()) -> Any:
+        """A part of the value that is a part of the request's `operands` too is written as that part."""
+        known = containers_in(operands, self._held)
+        return wire.encode(value, self.refer, wire.MAX_BYTES, aliases=True, known=known)
 
     def decode(self, data: object) -> Any:
         return wire.Decoder(self._resolve).decode(data) if type(data) in (dict, list) else data

@@ -21,7 +21,7 @@ import numpy
 from .. import wire
 from ..seeding import seed_generators
 from ..wire import reuse
-from ..wire.protocol import JUDGE, RANDOM_STATE, Piece, Raised, do_request, run_request
+from ..wire.protocol import JUDGE, Piece, Raised, do_request, run_request
 from . import forbidding, incidents, snapshot
 from .judging import Judge
 from .lending import Arguments
@@ -67,8 +67,6 @@ class _Server:
         self._turn = threading.RLock()  # the student's threads may all have the same callback
         self._objects = Objects(self._ask)
         self._arguments = Arguments(self._objects)
-        self._unseeded = snapshot.random_state()
-        self._functions: dict[str, object] = {}  # the grader keeps these by name, until it hears otherwise
         self._replaced: dict[str, object] = {}  # the notebook's own values of the names that a check has set
 
     def serve(self) -> None:
@@ -108,8 +106,6 @@ class _Server:
                 effects["error"] = self._objects.encode([type(error), error, error.args])
             effects["thrown"] = vars(error).get("_thrown")
             traceback.clear_frames(error.__traceback__)
-        if any(self._shell.user_ns.get(name) is not function for name, function in self._functions.items()):
-            effects["rebound"], self._functions = True, {}
         try:
             self._reply(kind, payload, effects | self._arguments.effects())
         except wire.TooLarge:
@@ -135,8 +131,6 @@ class _Server:
             case "get", [name] if namespace.get(name, ...) is ...:
                 return "undefined", None
             case "get", [name]:
-                if callable(namespace[name]):
-                    self._functions[name] = namespace[name]
                 return "value", self._objects.encode(namespace[name])
             case "set", [name, value]:
                 self._replaced.setdefault(name, namespace.get(name, ...))
@@ -145,11 +139,8 @@ class _Server:
                 return "value", namespace.update({name: self._replaced.pop(name, ...)})
             case "flatten", [thing]:
                 return "value", encode_flattened(thing, self._objects.refer)
-            case "snapshot", [names]:
-                digests = snapshot.take(namespace, names)
-                if digests[RANDOM_STATE] == self._unseeded:  # then any draw is as good as another
-                    del digests[RANDOM_STATE]
-                return "value", digests
+            case "snapshot", []:
+                return "value", snapshot.take(namespace)
             case "judging", []:
                 self._prepare_for_tests()
                 return "value", None
@@ -174,7 +165,10 @@ class _Server:
         if operation in ("next", "call"):
             effects["numbers"] = self._objects.numbering.of(reuse.parts(result))
         effects["same"] = self._arguments.number_of(result)
-        return "value", self._objects.encode(result)
+        if self._arguments.have_changed():
+            return "value", self._objects.encode(result)
+        effects["view"] = reuse.describe_view(result, values)
+        return "value", self._objects.encode(result, values)
 
     @contextlib.contextmanager
     def _watching(self, called: object, options: Effects, effects: Effects) -> Iterator[None]:
@@ -198,7 +192,6 @@ class _Server:
         self._shell.streams[1].listener = judge.on_error_output
         # Not 0, or a test that the student has seeded with it would pass by itself.
         seed_generators(0x5EED5EED)
-        self._unseeded = snapshot.random_state()
         os.environ["NBGRADER_EXECUTION"] = "autograde"
 
     def _ask(self, question: list[Any]) -> Any:

@@ -14,7 +14,6 @@ import pickle
 import random
 import sys
 import warnings
-from collections.abc import Collection, Iterator
 from pathlib import Path
 from types import CodeType, FunctionType, GeneratorType, ModuleType, SimpleNamespace
 from typing import Any
@@ -29,18 +28,18 @@ from .incidents import is_students_file
 _WRAPPERS = (staticmethod, classmethod, property)
 
 
-def take(namespace: dict[str, Any], names: Collection[str] | None) -> dict[str, str]:
-    """Digests by name: of the variables in `names`, or of all, and of random state, files and settings."""
-    wanted = [n for n in namespace if (n in names if names is not None else not INPUT_HISTORY.fullmatch(n))]
+def take(namespace: dict[str, Any]) -> dict[str, str]:
+    """Digests by name: of the variables, and of the random state, the files and the settings."""
+    wanted = [name for name in namespace if not INPUT_HISTORY.fullmatch(name)]
     with warnings.catch_warnings(action="ignore"):
         digests = {
             n: _digest(id(namespace[n]) if OUTPUT_HISTORY.fullmatch(n) else namespace[n]) for n in wanted
         }
     digests["Out"] = digests["_oh"] = _digest([*namespace.get("_oh", ())])
-    return digests | {RANDOM_STATE: random_state(), FILES: _digest(_files()), SETTINGS: _digest(_settings())}
+    return digests | {RANDOM_STATE: _random_state(), FILES: _digest(_files()), SETTINGS: _digest(_settings())}
 
 
-def random_state() -> str:
+def _random_state() -> str:
     torch = sys.modules.get("torch")
     return _digest([random.getstate(), np.random.get_state(), torch and torch.get_rng_state().numpy()])
 
@@ -89,8 +88,7 @@ def _parts_of(thing: Any) -> list[object] | None:
         kept = [[cell.cell_contents for cell in thing.__closure__ or ()], vars(thing)]
         if not is_students_file(code.co_filename):
             return [code.co_qualname, kept if "<locals>" in code.co_qualname else None]
-        used = {name: thing.__globals__[name] for name in _names_in(code) if name in thing.__globals__}
-        return [code, kept, thing.__defaults__, thing.__kwdefaults__, used]
+        return [code, kept, thing.__defaults__, thing.__kwdefaults__]
     if kind is CodeType:
         return [thing.co_code, thing.co_consts, thing.co_names]
     if issubclass(kind, type | ModuleType):
@@ -116,10 +114,3 @@ def _is_data_or_code(name: str, member: object) -> bool:
     """As opposed to Python's own bookkeeping in a class or module."""
     is_bookkeeping = name.startswith(("__", "_abc_")) or type(member).__name__.endswith("_descriptor")
     return type(member) is FunctionType or not is_bookkeeping
-
-
-def _names_in(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names_in(constant)

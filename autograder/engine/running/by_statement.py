@@ -12,10 +12,10 @@ from ...notebook.cells import Unreadable
 from ...notebook.statements import parse, plain_python
 from ..wire.protocol import Piece, run_request
 from .error_text import for_the_student
-from .place import RESTART_SECONDS, NotebookRunner, Place, Snapshot
+from .place import RESTART_SECONDS, NotebookRunner, Place
 from .plan import Plan, Planner, Step
 from .replies import Reply
-from .skipping import answers_keep_state, misses_a_skipped_cell
+from .skipping import misses_a_skipped_cell
 from .tracing import Tracer
 
 # In units of the cell limit. Past the first, each further statement gets a thirtieth of that limit. Past the
@@ -38,7 +38,6 @@ class StatementRunner(NotebookRunner):
         super().__init__(place, {cell.number: cell.source for cell in progress.plan.cells})
         self._planner, self.progress, self.tracer = planner, progress, Tracer()
         self._replayed = 0.0
-        self._answers_as_loaded: Snapshot | None = None
 
     @property
     def _plan(self) -> Plan:
@@ -50,18 +49,6 @@ class StatementRunner(NotebookRunner):
         while not self.process:
             self.start("\n".join(step.statement.code for step in self._plan.steps if not step.skipped))
             self._run_steps()
-            if self.process and self._plan.left_out:
-                self._answers_as_loaded = self.snapshot(self._planner.answers)
-                if self._answers_as_loaded is None:
-                    self._replan(self._planner.skipping_nothing(self._plan))
-
-    def needs_the_skipped_cells(self) -> bool:
-        """Call this after the checks. If it is true, the plan now has those cells, and must be run again."""
-        if not (self.process and self._plan.left_out):
-            return False
-        if answers_keep_state(self._answers_as_loaded, self.snapshot(self._planner.answers)):
-            return self._replan(self._planner.skipping_nothing(self._plan))
-        return False
 
     def rescue(self, reply: Reply, name: str = "", before: int | None = None) -> bool:
         """Mend the plan if an error shows that it lacks something. The notebook must then be loaded again.
@@ -71,7 +58,7 @@ class StatementRunner(NotebookRunner):
         is_stub = reply.error and reply.builtin == "NotImplementedError"
         name = name or (self._stub_at(reply.error) if reply.error and is_stub else reply.missing)
         if misses_a_skipped_cell(reply._replace(text=f"{reply.text} {name}"), self._plan.left_out):
-            return self._replan(self._planner.skipping_nothing(self._plan))
+            return self._replan(self._planner.plan(self._plan.cells, {}))
         position = len(self._plan.steps) if before is None else before
         return bool(name) and self._replan(self._planner.rescue(self._plan, name, position))
 

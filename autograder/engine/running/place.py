@@ -1,17 +1,15 @@
 """Where a notebook runs, and what the two ways of running one have in common."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ...course.settings import Limits
 from ...storage import Files
 from ..confine.launcher import Sandbox
 from ..confine.process import Process
-from ..wire.protocol import do_request
 from .replies import Answer, Reply, ask
 
 RESTART_SECONDS = 0.1  # charged for each process lost, so that quick crashes cannot go on for ever
-Snapshot = dict[str, str]  # a digest of each variable, and of the state that has no variable
 
 
 @dataclass(frozen=True)
@@ -44,12 +42,6 @@ class NotebookRunner:
         if reply.ended:
             self.process = None
         return reply
-
-    def snapshot(self, names: Collection[str] | None = None) -> Snapshot | None:
-        """The state of these variables, or of all. None if the process could not give it."""
-        request = do_request("snapshot", None if names is None else sorted(names))
-        digests = self.ask(request, self.place.limits.cell_seconds).payload
-        return digests if isinstance(digests, dict) else None
 
     def close(self) -> None:
         process, self.process = self.process, None

@@ -13,7 +13,7 @@ from ...course.assignment import Assignment
 from ...notebook.cells import MAX_CODE, Cell, is_answer, is_lesson
 from ...notebook.effects import ANY, SEEDS, WRITES
 from ...notebook.statements import Statement, names_in, split
-from .skipping import LeftOut, Skippable, Skipper
+from .skipping import LeftOut
 
 RESTORED = 0  # the cell number of set-up that the notebook lacks
 _STOP = re.compile(r"raise (?!NotImplementedError)|assert (False|0) *(,|#|$)|(sys\.)?(exit|quit)\(")
@@ -70,22 +70,15 @@ def looks_like_code(cell: Cell, names: Collection[str]) -> bool:
 class Planner:
     """Knows the instructor's cells by their text, so it needs no cell metadata from the student."""
 
-    def __init__(self, assignment: Assignment, answers: frozenset[str], skippable: Skippable) -> None:
+    def __init__(self, assignment: Assignment, answers: frozenset[str]) -> None:
         """`answers` are the names that the checks ask for."""
         self.answers, self.model_names = answers, assignment.model_names
-        self._skipper = Skipper(assignment, answers, skippable)
         masters = assignment.versions.values()
         self._masters = [[c for c in cells if c.kind == "code" and not is_lesson(c)] for cells in masters]
         self._texts = [[s.code for c in cells for s in split(c.source)] for cells in self._masters]
         self._acting = {c.source for cells in self._masters for c in cells if _acts_unnamed(c)}
 
-    def plan(self, cells: Sequence[Cell]) -> Plan:
-        return self._plan(cells, self._skipper.left_out(cells))
-
-    def skipping_nothing(self, plan: Plan) -> Plan:
-        return self._plan(plan.cells, {})
-
-    def _plan(self, cells: Sequence[Cell], left_out: LeftOut) -> Plan:
+    def plan(self, cells: Sequence[Cell], left_out: LeftOut) -> Plan:
         own: list[Step] = []
         for cell in (cell for cell in cells if cell.kind == "code" and cell.source.strip()):
             found = () if cell.number in left_out else _steps(cell.number, cell.source)

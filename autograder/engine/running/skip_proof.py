@@ -1,8 +1,9 @@
 """Proves which of a master's tagged cells can be skipped, by running the model answer with and without them.
 
 The first run shows what each tagged cell changes. A cell is a candidate if it changes only variables that no
-other code names. The second run leaves the candidates out, and every variable must then equal the first
-run's, after every cell. The run with the plots is slow, so the proof is kept in the user's cache folder.
+other code names. The second run leaves the candidates out, and after every cell each variable must then equal
+the first run's, unless a third run shows that it differs from run to run anyway. The run with the plots is
+slow, so the proof is kept in the user's cache folder.
 """
 
 import contextlib
@@ -10,31 +11,28 @@ import json
 import os
 import sys
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from filelock import FileLock
 from platformdirs import user_cache_path
 
 from ...course.assignment import Assignment, digest
 from ...notebook.cells import Cell, is_lesson, is_test
-from ...notebook.statements import split
+from ...notebook.statements import names_in, split
 from ...storage import write_file
 from ..confine.files import import_path
 from ..version import source_digest
-from ..wire.protocol import FILES, OUTPUT_HISTORY, RANDOM_STATE, SETTINGS, Piece
+from ..wire.protocol import FILES, OUTPUT_HISTORY, RANDOM_STATE, SETTINGS, Piece, do_request
 from .by_cell import CellRunner, piece_of
-from .place import Place, Snapshot
-from .skipping import Skippable, left_out_of, modules_in, names_in_code
+from .place import Place
+from .skipping import Skippable, names_in_code
 
+Snapshot = dict[str, str]  # a digest of each variable, and of the state that has no variable
 _UNNAMED_STATE = {RANDOM_STATE, FILES, SETTINGS}
 # A student's code may draw where the model's does not. Only then would a cell that seeds change anything.
 _DRAW = "__import__('random').random(); __import__('numpy').random.random();"
-
-
-@dataclass(frozen=True)
-class SkipProof:
-    skippable: Skippable = field(default_factory=dict)
-    remarks: Sequence[str] = ()  # for the author, on each tagged cell that runs all the same
+# Forks give their objects the same addresses, which would hide that a digest depends on them.
+_MOVE_OBJECTS = "__import__('sys').padding = [bytes(n % 600) for n in range(50_000)]"
 
 
 @dataclass(frozen=True)
@@ -46,27 +44,26 @@ class _Observations:
 _INCOMPARABLE = _Observations({}, "the model answer's variables could not be compared")
 
 
-def prove_skipping(assignment: Assignment, cells: Sequence[Cell], place: Place) -> SkipProof:
-    """`cells` are the master's code cells, with the model answer filled in."""
+def prove_skipping(
+    assignment: Assignment, cells: Sequence[Cell], place: Place
+) -> tuple[Skippable, list[str]]:
+    """The skippable cells, and remarks for the author on the others. `cells` hold the model answer."""
     tagged = [c for c in cells if is_lesson(c) and not (assignment.test_cells and is_test(c))]
     ordinary = {cell.source.strip() for cell in cells if cell not in tagged}
     if not (tagged := [cell for cell in tagged if cell.source.strip() not in ordinary]):
-        return SkipProof()
+        return Skippable(), []
     seen = _cached_observations(cells, tagged, place)
     if seen.difference:
-        return SkipProof({}, [f"its tagged cells run for everyone: {seen.difference}"])
+        return Skippable(), [f"its tagged cells run for everyone: {seen.difference}"]
     skipped = _candidates(cells, seen.changes)
-    skippable: dict[str, frozenset[str]] = {}
-    for version in assignment.versions.values():
-        for number, names in skipped.items():
-            text = version[number - 1].source.strip()
-            skippable[text] = skippable.get(text, frozenset()) | names
+    masters = [cell for version in assignment.versions.values() for cell in version if cell.kind == "code"]
+    sets = {cell.source.strip(): skipped[cell.number] for cell in masters if cell.number in skipped}
     running, remarks = [cell for cell in cells if cell.number not in skipped], []
     for cell in (cell for cell in tagged if cell in running):
         needed = names_in_code(other for other in running if other is not cell) | _UNNAMED_STATE
         causes = ", ".join(map(_in_words, sorted(needed.intersection(seen.changes[cell.number]))))
         remarks.append(f"{assignment.where(cell)} runs for everyone, since it may change {causes}")
-    return SkipProof(skippable, remarks)
+    return Skippable(sets, _statements_of(masters)), remarks
 
 
 def _in_words(name: str) -> str:
@@ -80,7 +77,12 @@ def _candidates(
     for cell in (cell for cell in cells if cell.number in changes):
         text = cell.source.strip()
         by_text[text] = by_text.get(text, frozenset()).union(changes[cell.number])
-    return left_out_of(cells, {text: names for text, names in by_text.items() if not names & _UNNAMED_STATE})
+    harmless = {text: names for text, names in by_text.items() if not names & _UNNAMED_STATE}
+    return Skippable(harmless, _statements_of(cells)).left_out_of(cells)
+
+
+def _statements_of(cells: Sequence[Cell]) -> set[str]:
+    return {statement.code for cell in cells for statement in split(cell.source)}
 
 
 def _cached_observations(cells: Sequence[Cell], tagged: Sequence[Cell], place: Place) -> _Observations:
@@ -103,26 +105,28 @@ def _cached_observations(cells: Sequence[Cell], tagged: Sequence[Cell], place: P
 def _observe(cells: Sequence[Cell], tagged: Sequence[Cell], place: Place) -> _Observations:
     if not (with_them := _snapshots(cells, tagged, (), place)):
         return _INCOMPARABLE
-    changes, modules = {}, modules_in(statement for cell in cells for statement in split(cell.source))
-    for cell in tagged:
-        before, after = with_them[cell.number]
-        changed = {name for name in {*before, *after} if before.get(name) != after.get(name)}
-        # Setting or sorting may leave the model's variable as it was, and yet change a student's.
-        written = {
-            name for each in split(cell.source) for name in each.binds | (each.effects.changes - modules)
-        }
-        changes[cell.number] = sorted(changed | written)
+    # A cell may bind a name to the value that it has already, which would not be so for every student.
+    changes = {
+        cell.number: sorted(_differing(*with_them[cell.number]) | names_in(cell.source)) for cell in tagged
+    }
     if not (candidates := _candidates(cells, changes)):
         return _Observations(changes, "")
-    if not (without := _snapshots(cells, tagged, candidates, place)):
+    without = _snapshots(cells, tagged, candidates, place)
+    control = _snapshots([Cell(0, "code", _MOVE_OBJECTS), *cells], tagged, candidates, place)
+    if not (without and control):
         return _INCOMPARABLE
-    theirs = frozenset().union(*candidates.values()) | {FILES, SETTINGS}  # these two hold times and paths
+    ignored = {FILES}.union(*candidates.values())  # the files' digest holds their times
     for cell in cells:
-        one, other = with_them[cell.number][1], without[cell.number][1]
-        for name in sorted({*one, *other} - theirs):
-            if one.get(name) != other.get(name) and not OUTPUT_HISTORY.fullmatch(name):
+        ours = without[cell.number][1]
+        ignored |= _differing(ours, control[cell.number][1])  # such as a figure, or the time of day
+        for name in sorted(_differing(ours, with_them[cell.number][1]) - ignored):
+            if not OUTPUT_HISTORY.fullmatch(name):
                 return _Observations({}, f"without them, {_in_words(name)} differs")
     return _Observations(changes, "")
+
+
+def _differing(one: Snapshot, other: Snapshot) -> set[str]:
+    return {name for name in {*one, *other} if one.get(name) != other.get(name)}
 
 
 def _snapshots(
@@ -131,17 +135,20 @@ def _snapshots(
     """Run the cells, and return the state before and after each, or nothing if some state cannot be had."""
     runner = CellRunner(place, "\n".join(cell.source for cell in cells), {})
 
+    def snapshot() -> Snapshot:
+        reply = runner.ask(do_request("snapshot"), place.limits.cell_seconds)
+        return {} if reply.error else dict(reply.payload)
+
     def run() -> dict[int, tuple[Snapshot, Snapshot]]:
         found = {}
         for cell in cells:
             if cell in tagged:
                 runner.run("draw", piece_of(0, _DRAW, numbered=False))
-            before = runner.snapshot()
-            if before is None:
+            if not (before := snapshot()):
                 return {}
             for key, piece in enumerate(_one_by_one(cell) if cell.number not in left_out else []):
                 runner.run((cell.number, key), piece)
-            if (after := runner.snapshot()) is None:
+            if not (after := snapshot()):
                 return {}
             found[cell.number] = before, after
         return found

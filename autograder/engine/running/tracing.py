@@ -129,7 +129,7 @@ class Tracer:
         called = self._called(effects.uses)
         changed = set(effects.changes).union(*(each.changes for each in called))
         if any(each.changes_arguments for each in called):
-            changed |= effects.exposes - self._code.keys()
+            changed |= {name for name in effects.uses if name.isidentifier()} - self._code.keys()
         wrote = any(WRITES in each.uses for each in (effects, *called))
         if wrote or (trouble and any(kind in _LEAVE_FILES_UNWRITTEN for kind, _ in trouble.incidents)):
             changed.add(READS)

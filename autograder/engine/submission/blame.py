@@ -87,7 +87,7 @@ def _as_hold(kind: str, what: str, files: Collection[str]) -> Message | None:
         return Message("held_syntax", {"what": version})
     if kind == "absent" and _may_exist_at_home(what, files):
         return Message("held_path", {"what": what})
-    if kind in ("process", "network", "input", "uncopied", "object", "suspect", "credit"):
+    if kind in ("process", "network", "input", "uncopied", "object", "suspect", "credit", "rewritten"):
         return Message(f"held_{kind}")
     if kind == "refused" and not what:
         return Message("held_call")

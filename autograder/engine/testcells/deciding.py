@@ -39,7 +39,8 @@ class Decider:
     def answer(self, question: object) -> list[object]:
         match question:
             case ["judge", int(number), data, str(nature)] if 0 <= number < len(self._suite.sites):
-                return ["return", self._judge(self._suite.sites[number], data, nature)]
+                verdict = self._judge(self._suite.sites[number], data, nature)
+                return ["throw", verdict.__name__, ""] if isinstance(verdict, type) else ["return", verdict]
             case ["failed", int(number)] if 0 <= number < len(self._suite.sites):
                 self._fail(self._suite.sites[number])
             case ["ended", str(kind), float(value)]:
@@ -50,8 +51,8 @@ class Decider:
                 raise wire.Garbled
         return ["return", None]
 
-    def _judge(self, site: Site, data: object, nature: str) -> bool | str:
-        """The verdict, or the code with which the student's process is to reach this and later ones."""
+    def _judge(self, site: Site, data: object, nature: str) -> bool | str | type[Exception]:
+        """The verdict, or the error to raise, or the code with which the student's process is to decide."""
         self._visits[site.number] += 1
         if self._learning and (nature != "values" or len(wire.pack(data)) > _MOST_BYTES):
             return self._leave(site)
@@ -75,7 +76,7 @@ class Decider:
             raise wire.Garbled
         if not opaque and self._lacks_an_array(site, operands):
             return self._fail(site, "no_array")
-        verdict = _evaluate(site, operands)
+        verdict, error = _evaluate(site, operands)
         if self._learning and (verdict is None or (not verdict and site.decisive and not site.catchable)):
             return self._leave(
                 site
@@ -89,7 +90,8 @@ class Decider:
             return self._fail(site, "no_value")
         if not verdict:
             self.seen = WrongValue.exactly(site.number, _rounded(operands))
-            return self._fail(site)
+            # Student code may catch it, as when it tries a test's function on a whole array first.
+            return self._fail(site) or (error if error and site.catchable else False)
         self._passes[site.group] += 1
         return True
 
@@ -182,18 +184,18 @@ def _compiled(code: str, names: tuple[str, ...]) -> Callable[..., Any]:
     return lambda operands: function(*library, *operands)
 
 
-def _evaluate(site: Site, operands: tuple[Any, ...]) -> bool | None:
-    """None if the comparison itself raised an error."""
+def _evaluate(site: Site, operands: tuple[Any, ...]) -> tuple[bool | None, type[Exception] | None]:
+    """The verdict, or None and the error, where the comparison refuses such operands."""
     lifted = site.lifted
     try:
         with warnings.catch_warnings(action="ignore"):
             if _would_explode(operands) or _could_run_text(operands):
-                return None
-            return bool(_compiled(lifted.code, lifted.library)(operands))
+                return None, None
+            return bool(_compiled(lifted.code, lifted.library)(operands)), None
     except AssertionError:
-        return False
-    except Exception:
-        return None
+        return False, None
+    except Exception as error:
+        return None, next((kind for kind in (ValueError, TypeError) if isinstance(error, kind)), None)
 
 
 def _would_explode(operands: tuple[Any, ...]) -> bool:

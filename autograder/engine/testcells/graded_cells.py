@@ -10,7 +10,7 @@ from ...notebook.cells import Cell
 from ..forking import in_a_fork, preload
 from ..running.outcome import Outcomes
 from ..running.place import Place
-from ..running.skipping import Skippable, Skipper
+from ..running.skipping import Skippable
 from ..submission.blame import explain
 from .autotests import instantiate
 from .rewriting import AsWritten, Function
@@ -24,8 +24,7 @@ class GradedCells:
     ) -> None:
         """Run the `model` answer, and raise ModelFails unless it passes every test cell that has points."""
         self._assignment = assignment
-        tested = {name for cell in assignment.test_cells for name in assignment.answers_behind(cell)}
-        self._skipper = Skipper(assignment, tested, skippable or {})
+        self._skippable = skippable or Skippable()
         master = instantiate(assignment.versions[assignment.language], assignment.autotests, place)
         code = "\n".join(cell.source for cell in master if cell.kind == "code")
 
@@ -51,11 +50,11 @@ class GradedCells:
 
     def outcomes(self, place: Place, cells: Sequence[Cell]) -> Outcomes:
         """Grade one notebook. The values that it sends are decoded and compared in a fork."""
-        return in_a_fork(Scoring(self._assignment, self.suite, place, cells, self._skipper).outcomes)
+        return in_a_fork(Scoring(self._assignment, self.suite, place, cells, self._skippable).outcomes)
 
     def _learn(self, place: Place, model: Sequence[Cell]) -> str:
         """Run the model answer, and return the complaint about the first test cell that it fails, if any."""
-        scoring = Scoring(self._assignment, self.suite, place, model, self._skipper, learning=True)
+        scoring = Scoring(self._assignment, self.suite, place, model, self._skippable, learning=True)
 
         def run() -> tuple[Outcomes, Habits, list[str]]:
             return scoring.outcomes(), self.suite.habits, [*sys.modules]

@@ -14,7 +14,7 @@ from ..running.error_text import ErrorLog, for_the_student
 from ..running.outcome import Failure, Outcome, Outcomes, WrongValue
 from ..running.place import Place
 from ..running.replies import Reply
-from ..running.skipping import Skipper, answers_keep_state, misses_a_skipped_cell
+from ..running.skipping import Skippable, misses_a_skipped_cell
 from ..running.tracing import Tracer
 from ..wire.protocol import JUDGE, TEST_CELLS
 from .arranging import Placed, arrange
@@ -29,18 +29,18 @@ class Scoring:
         suite: Suite,
         place: Place,
         cells: Sequence[Cell],
-        skipper: Skipper,
+        skippable: Skippable,
         learning: bool = False,
     ) -> None:
         """While `learning`, the notebook is the model answer, and the suite notes how its tests go."""
         self._assignment, self._suite, self._place, self._cells = assignment, suite, place, cells
-        self._skipper, self._learning = skipper, learning
+        self._skippable, self._learning = skippable, learning
         self._placed = arrange(suite.master, cells)
         sources = {each.cell.number: each.cell.source for each in self._placed if not self._test(each)}
         sources.pop(0, None)
         self._runner = CellRunner(place, "\n".join(each.cell.source for each in self._placed), sources)
         by_position = [replace(each.cell, number=position) for position, each in enumerate(self._placed)]
-        self._left_out = skipper.left_out(by_position)
+        self._left_out = skippable.left_out_of(by_position, place.files)
         self._outcomes: Outcomes = {}
         self._errors = ErrorLog()
         self._broke_down: set[int] = set()
@@ -55,7 +55,7 @@ class Scoring:
         return {name: self._outcomes.get(name, Outcome(None, (), 0.0)) for name in self._suite.tests}
 
     def _without_hidden_tests(self) -> ErrorLog:
-        again = Scoring(self._assignment, self._suite.for_students, self._place, self._cells, self._skipper)
+        again = Scoring(self._assignment, self._suite.for_students, self._place, self._cells, self._skippable)
         positions = range(max(n for n in range(len(self._placed)) if n in self._errors.withheld_during) + 1)
         again._runner.through(lambda: again._run([n for n in positions if n not in self._broke_down]))
         return again._errors
@@ -71,21 +71,10 @@ class Scoring:
         self._tracer, self._exposed = Tracer(), False
         for position in positions:
             placed = self._placed[position]
-            if not (test := self._test(placed)):
+            if test := self._test(placed):
+                self._outcomes[test.cell.grade_id] = self._run_test(position, test)
+            else:
                 self._run_cell(position, placed)
-                continue
-            before = self._runner.snapshot(self._assignment.model_names) if self._left_out else {}
-            if before is None:
-                self._start_again_skipping_nothing()
-            self._outcomes[test.cell.grade_id] = self._run_test(position, test)
-            if self._left_out and answers_keep_state(
-                before, self._runner.snapshot(self._assignment.model_names)
-            ):
-                self._start_again_skipping_nothing()
-
-    def _start_again_skipping_nothing(self) -> None:
-        self._left_out = {}
-        raise Restart
 
     def _run_cell(self, position: int, placed: Placed) -> None:
         cell = placed.cell
@@ -128,7 +117,8 @@ class Scoring:
     def _told(self, position: int, reply: Reply, place: dict[str, int], public: str) -> Message:
         """An error as the student may be told of it. `public` is text that they have anyway."""
         if misses_a_skipped_cell(reply, self._left_out):
-            self._start_again_skipping_nothing()
+            self._left_out = {}
+            raise Restart
         message = for_the_student(reply, place, withhold=self._exposed)
         if message.kind not in ("raised", "stub"):
             self._broke_down.add(position)
@@ -174,6 +164,8 @@ class Scoring:
             troubles = (t for t in failure.troubles if t.incidents or not self._test(self._placed[t.order]))
             failure = replace(failure, troubles=frozenset(troubles))
         incidents = (*(incident for reply in replies for incident in reply.incidents), *decider.incidents)
+        if replies and JUDGE in replies[-1].text:  # their code gave a compiler a function that was rewritten
+            incidents += (("rewritten", ""),)
         return Outcome(failure, names, math.inf, incidents, credit=credit)
 
     def _verdict(

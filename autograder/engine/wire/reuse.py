@@ -1,11 +1,13 @@
-"""Keeps an array or a list one object when student code returns it, yields it or passes it on again.
+"""Keeps an array or a list one object, as it would be in one process, although it crosses as a copy.
 
-Student code that fills one buffer over and over would otherwise seem to have handed over distinct copies.
-The student's process numbers such objects, and the grader puts the new content into its earlier copy.
+A result may be, or hold, a part of an argument. And student code that fills one buffer over and over must not
+seem to have handed over distinct copies: the student's process numbers such objects, and the grader puts the
+new content into its earlier copy.
 """
 
+import contextlib
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,40 @@ from .mutable import overwrite
 
 _KINDS = (np.ndarray, list, dict, set)
 _REMEMBERED = 8  # of the latest, on either side
+
+
+def containers_in(values: Iterable[Any], objects: Container[int] = ()) -> list[object]:
+    """The lists, dicts, sets and arrays in these values, at any depth, in an order that both sides share.
+
+    `objects` are the ids of the student's own, for which the grader has only handles.
+    """
+    found: list[object] = []
+    for value in values:
+        if issubclass(kind := type(value), (*_KINDS, tuple)) and id(value) not in objects:
+            found += [] if issubclass(kind, tuple) else [value]
+            if issubclass(kind, list | tuple | dict):
+                found += containers_in(value.values() if issubclass(kind, dict) else value, objects)
+    return found
+
+
+def describe_view(result: object, operands: Sequence[object]) -> list[object] | None:
+    """In the student's process: which operand the result is a view of, if any, and how."""
+    for place, operand in enumerate(operands):
+        if type(result) is np.ndarray and type(operand) is np.ndarray and result.base is operand:
+            return [place, result.ctypes.data - operand.ctypes.data, result.strides]
+    return None
+
+
+def as_view(result: Any, described: Any, operands: Sequence[Any]) -> Any:
+    """In the grader: the result as that view of its own operand, if that gives the same numbers."""
+    with contextlib.suppress(TypeError, ValueError, LookupError, OverflowError):  # `described` is untrusted
+        place, offset, strides = described
+        if type(result) is type(operands[place]) is np.ndarray and not (
+            result.dtype.hasobject or operands[place].dtype.hasobject
+        ):
+            view = np.ndarray(result.shape, result.dtype, operands[place], offset, strides)
+            return view if view.tobytes() == result.tobytes() else result
+    return result
 
 
 class Numbering:

@@ -10,7 +10,8 @@ import json
 import math
 import re
 import warnings
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -45,23 +46,35 @@ def _no_references(value: object) -> Any:
 
 
 def encode(
-    value: object, refer: Callable[[Any], Any] = _no_references, most: float = math.inf, aliases: bool = False
+    value: object,
+    refer: Callable[[Any], Any] = _no_references,
+    most: float = math.inf,
+    aliases: bool = False,
+    known: Sequence[object] = (),
 ) -> Any:
     """Data for `json`. `refer` gives that of any object that is not a value; `most` bounds each part.
 
-    With `aliases`, a part that it holds twice, as `[[0] * n] * n` does, is one in the copy too.
+    With `aliases`, a part that it holds twice, as `[[0] * n] * n` does, is one in the copy too. A part that
+    is among the `known` is written as its position there, for a Decoder that has the same list.
     """
     if type(value) in _AS_THEY_ARE:
         return value
-    data = (encoder := _Encoder(refer, most, aliases)).written(value, 0)
-    return _Encoder(refer, most, aliases, encoder.repeated).written(value, 0) if encoder.repeated else data
+    make = partial(_Encoder, refer, most, aliases, {id(part): place for place, part in enumerate(known)})
+    data = (encoder := make(())).written(value, 0)
+    return make(encoder.repeated).written(value, 0) if encoder.repeated else data
 
 
 class _Encoder:
     def __init__(
-        self, refer: Callable[[Any], Any], most: float, aliases: bool, labelled: Container[int] = ()
+        self,
+        refer: Callable[[Any], Any],
+        most: float,
+        aliases: bool,
+        known: dict[int, int],
+        labelled: Container[int],
     ) -> None:
         self._refer, self._most, self._aliases, self._labelled = refer, most, aliases, labelled
+        self._known = known
         self._seen: dict[int, object] = {}
         self.repeated: set[int] = set()
 
@@ -72,6 +85,8 @@ class _Encoder:
             return value if value.bit_length() < 64 else {"int": hex(value)}
         if not (self._aliases and kind in (list, dict, set, np.ndarray)):
             return self._in_full(value, depth)
+        if id(value) in self._known:
+            return {"known": self._known[id(value)]}
         if (label := id(value)) in self._seen:
             self.repeated.add(label)
             return {"again": label}
@@ -114,8 +129,10 @@ class _Encoder:
 class Decoder:
     """Unless it is `exact`, a numpy number becomes Python's own, which is what a check expects of one."""
 
-    def __init__(self, resolve: Callable[[Any], Any] = _no_references, exact: bool = True) -> None:
-        self._resolve, self._exact = resolve, exact
+    def __init__(
+        self, resolve: Callable[[Any], Any] = _no_references, exact: bool = True, known: Sequence[object] = ()
+    ) -> None:
+        self._resolve, self._exact, self._known = resolve, exact, known
         self._allowance = Allowance()
         self._labelled: dict[int, tuple[object, int]] = {}  # each with its size when written out
         self._repeats = 0
@@ -154,6 +171,9 @@ class Decoder:
                 value = self._read(inner, depth + 1)
                 self._labelled[label] = value, len(json.dumps(inner)) // 4 + self._repeats - before
                 return value
+            case "known", int():
+                self._allowance.spend(_entries(known := self._known[content]))
+                return known
             case "again", int():
                 value, size = self._labelled[content]
                 self._allowance.spend(size)
@@ -170,6 +190,13 @@ class Decoder:
                 return _KITS[tag].build(parts, self._allowance)
         except Exception as error:
             raise Unbuilt(str(error)) from None
+
+
+def _entries(value: Any) -> int:
+    """Roughly how many numbers a check would meet in the value, if it looked at them all."""
+    if type(value) in (list, tuple, dict):
+        return 1 + sum(map(_entries, value.values() if type(value) is dict else value))
+    return int(value.size) if type(value) is np.ndarray else 1
 
 
 def copy(value: object, replace: Callable[[object], object] = lambda thing: thing) -> Any:

@@ -396,3 +396,14 @@ def test_a_class_scores_alike_in_any_order_and_with_any_jobs(desk):
             desk.submit(f"s{number}", notebook(answer(code)), "a")
         desk.run("grade", "--force", f"--jobs={jobs}")
         assert [*desk.totals("a").values()] == [score for _, score in answers]
+
+
+def test_a_wide_fixture_with_a_teardown_acts_only_from_its_first_use(pool):
+    checks = """
+@pytest.fixture(scope="module")
+def strict():
+    with np.errstate(all="raise"): yield
+def test_a(student): assert np.float64(student.f(1)) / 0 > 0
+def test_b(student, strict): assert student.f(1) and np.geterr()["divide"] == "raise"
+"""
+    assert scores(pool, SAME, checks, SAME, OTHER, SAME) == [2, 0, 2]

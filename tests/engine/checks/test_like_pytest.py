@@ -116,6 +116,21 @@ def test_b(student): assert student.f([5, 4]) == 2"""
             "from unittest import mock; assert student.f(g := mock.MagicMock(return_value=4)) == 4 *"
             " g.call_count",
         ),
+        (
+            "def f(x): return [row[:] for row in x]",
+            "def f(x): return x[:]",
+            "got = student.f(x := [[1], [2]]); x[0].append(5); assert got == [[1], [2]]",
+        ),
+        (
+            "def f(x): return max(x.values())",
+            "def f(x): return max(x.values())[:]",
+            "x = {'a': [1], 'b': [2]}; assert student.f(x) is x['b']",
+        ),
+        (
+            "def f(x): return x[1:, ::-1].copy()",
+            "def f(x): return x[1:, ::-1]",
+            "x = np.eye(3); assert not np.shares_memory(student.f(x), x)",
+        ),
     ],
     ids=[
         "a change of shape",
@@ -132,6 +147,9 @@ def test_b(student): assert student.f([5, 4]) == 2"""
         "a callback's argument returned",
         "one callback twice",
         "a mock",
+        "a shallow copy",
+        "a part of the argument",
+        "a view",
     ],
 )
 def test_as_in_one_process(pool, tmp_path, right, wrong, check):

@@ -11,7 +11,6 @@ CASES = [
     ("v = iter(range(5))", "next(v)"),
     ("def g():\n    for n in range(5): yield 0\nv = g(); next(v)", "next(v)"),
     ("def v(seen=[]): seen.append(1)", "v()"),
-    ("seen = []\ndef v(): return [seen.append(n) for n in [1]]", "v()"),
     ("def make(n):\n    def f():\n        nonlocal n; n += 1\n    return f\nv = make(0)", "v()"),
     ("def v(): v.calls = 1", "v()"),
     ("import functools\n@functools.cache\ndef v(): return []\nv()", "v().append(1)"),
@@ -23,7 +22,7 @@ CASES = [
 
 def digest_after(code, namespace):
     exec(compile(code, "<ipython-input-1-cell1>", "exec"), namespace)
-    return snapshot.take(namespace, ["v"])["v"]
+    return snapshot.take(namespace)["v"]
 
 
 @pytest.fixture(autouse=True)

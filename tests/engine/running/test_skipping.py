@@ -12,8 +12,7 @@ from notebooks import answer, assignment, code, graded_cell, made_up, notebook, 
 
 from autograder.course.results import Job
 from autograder.engine.running.replies import Reply
-from autograder.engine.running.skipping import Skipper, answers_keep_state, misses_a_skipped_cell
-from autograder.engine.wire.protocol import RANDOM_STATE
+from autograder.engine.running.skipping import Skippable, misses_a_skipped_cell
 from autograder.notebook.cells import Cell
 from autograder.release.verify import verify
 
@@ -102,7 +101,7 @@ def test_a_librarys_own_state_counts_if_the_model_depends_on_it(grade_with):
     function = "def f(): return logging.root.level"
     scores, remarks = grade_with(cells, function, "f() == 7", function, names="f")
     assert scores == [1]
-    assert "passes only if every tagged cell runs" in remarks
+    assert "passes only if no cell is skipped" in remarks
 
 
 def test_a_harmless_cell_is_skipped_unless_it_was_edited(pool):
@@ -152,35 +151,43 @@ def test_every_shipped_plot_and_self_check_is_skipped(pool, name):
     assert (result.status, result.remarks) == ("graded", ())
 
 
-PLOTS = {
-    "guess = None": {"guess"},
-    "xs = [f(1), SCALE]": {"xs"},
-    "print(xs, guess)": set(),
-    "print(g())": set(),
-}
-MASTER = made_up(["SCALE = 2", answer("def f(x): return x\ndef g(): return 1"), *map(tagged, PLOTS)])
+PLOTS = {"guess = None": {"guess"}, "xs = [f(1)]": {"xs"}, "print(xs, guess)": set(), "print(g(DATA))": set()}
+GIVEN = ["DATA = [1]", "def g(x): return x"]
+PLAIN = "def f(xs): return 2 * xs"
 
 
 @pytest.mark.parametrize(
     ("own", "skipped"),
     [
-        ("def f(xs): return xs", [0, 1, 2]),
-        ("y = xs", [0, 2]),
-        ("guess = 0.4", [1, 2]),
-        ("SCALE = 3", []),
+        (PLAIN, [0, 1, 2, 3]),
+        (f"{PLAIN}\nguess = 0.4", [1, 2, 3]),
+        (f"{PLAIN}\ny = xs", [3]),
+        ("import math\nTWO = 2\ndef f(x): return math.sqrt(TWO) * x", [0, 1, 2, 3]),
+        ("def f(x, seen=[]): return x", [3]),
+        ("n = 0\ndef f(x):\n    global n\n    n += 1", [3]),
+        ("def f(x): f.calls += 1", [3]),
+        ("memo = {}\ndef h(x): return memo[x]\ndef f(x): return h(x)", [3]),
+        ("import functools\n@functools.cache\ndef f(x): return x", [3]),
+        ("from mine import f", [3]),
+        ("def g(x): return x[0]", [0, 1, 2]),
+        ("DATA.append(0)", [0, 1, 2]),
     ],
 )
 def test_which_cells_are_left_out(own, skipped):
-    skipper = Skipper(MASTER, {"f"}, {text: frozenset(names) for text, names in PLOTS.items()})
-    cells = [Cell(number, "code", text) for number, text in enumerate([*PLOTS, own])]
-    assert [*skipper.left_out(cells)] == skipped
+    skippable = Skippable({text: frozenset(names) for text, names in PLOTS.items()}, [*PLOTS, *GIVEN])
+    cells = [Cell(number, "code", text) for number, text in enumerate([*PLOTS, *GIVEN, own])]
+    assert [*skippable.left_out_of(cells, ["a.ipynb", "mine.py"])] == skipped
 
 
-def test_what_counts_as_keeping_state():
-    assert not answers_keep_state({"f": "a"}, {"f": "a", RANDOM_STATE: "unseeded draws"})
-    assert answers_keep_state({"f": "a", RANDOM_STATE: "seeded"}, {"f": "a", RANDOM_STATE: "drawn"})
-    assert answers_keep_state({"f": "a"}, {"f": "b"})
-    assert answers_keep_state({"f": "a"}, None)
+def test_an_answer_that_changes_its_argument_meets_the_tagged_cells_calls(grade_with):
+    cells = ["x0 = [0]", ..., tagged("print(f(x0))"), "value = f(x0)"]
+    answers = "def f(x): return x[0] + 1", "def f(x): x[0] += 1; return x[0]"
+    assert grade_with(cells, "def f(x): return 1 + x[0]", "value == 1", *answers) == ([1, 0], "")
+
+
+def test_a_variable_that_differs_in_every_run_is_no_reason_to_run_a_cell(grade_with):
+    model = "import time, matplotlib.pyplot as plt\nfigure, axes = plt.subplots()\nvalue = time.time()"
+    assert grade_with([..., tagged("print(1)")], model, "value > 0", model) == ([1], "")
 
 
 def test_an_error_must_name_the_whole_variable():

@@ -45,8 +45,8 @@ class Clockwork:
 def finished(*seconds):
     """Which cells run to their end, under the default limit of 30 s for each."""
     problem, sandbox = assignment("problem03"), Clockwork()
-    planner = Planner(problem, frozenset(), {})
-    plan = planner.plan([Cell(number, "code", str(each)) for number, each in enumerate(seconds, 1)])
+    planner = Planner(problem, frozenset())
+    plan = planner.plan([Cell(number, "code", str(each)) for number, each in enumerate(seconds, 1)], {})
     StatementRunner(Place(sandbox, problem.limits, "a.ipynb", {}), planner, Progress(plan)).load()
     return sandbox.finished
 

@@ -319,3 +319,15 @@ def test_a_function_that_a_library_compiles_is_left_as_written(pool, kind):
         pool.one(problem, Job({"a.ipynb": notebook(COMPILER, answer(each), *tests)})) for each in answers
     ]
     assert [result.fault or result.score for result in results] == [2, 0, 0]
+
+
+def test_an_answer_may_try_a_tests_function_on_an_array_but_is_held_if_it_compiles_it(pool):
+    test = graded_cell("def root(x):\n    assert x >= 0\n    return x**0.5\nassert total(root) == 3", "t")
+    problem = made_up([answer("def total(g): return g(1) + g(4)"), test])
+    trying = """import numpy as np
+def total(g):
+    try: return g(np.array([1, 4])).sum()
+    except ValueError: return g(1) + g(4)"""
+    compiling = "import numba\ndef total(g): return numba.njit(g)(1) + 2"
+    tried, compiled = (pool.one(problem, Job({"a.ipynb": notebook(each)})) for each in (trying, compiling))
+    assert (tried.score, compiled.marks[0].hold.kind) == (1, "held_rewritten")
