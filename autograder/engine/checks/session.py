@@ -186,7 +186,9 @@ class _Link:
         now.worked_in_place |= value is None and bool(now.changed and effects.get("changed"))
         if operation != "next" and (operation != "call" or now.precedent.manner == "copies"):
             return value
-        fresh = reuse.parts(value := reuse.as_view(value, effects.get("view"), operands))
+        view, fresh = reuse.as_view(value, effects.get("view"), operands), reuse.parts(value)
+        if view is not value or not {*map(id, known)}.isdisjoint(map(id, fresh)):
+            return view  # it shares the check's own data, which no later result may refill
         parts = self._copies.of(fresh, effects.get("numbers"), self._content)
         now.reused_a_result |= any(map(operator.is_not, parts, fresh))
         return tuple(parts) if type(value) is tuple else parts[0]

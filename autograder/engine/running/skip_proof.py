@@ -10,7 +10,7 @@ import contextlib
 import json
 import os
 import sys
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from filelock import FileLock
@@ -25,7 +25,7 @@ from ..version import source_digest
 from ..wire.protocol import FILES, OUTPUT_HISTORY, RANDOM_STATE, SETTINGS, Piece, do_request
 from .by_cell import CellRunner, piece_of
 from .place import Place
-from .skipping import Skippable, names_in_code
+from .skipping import Skippable, names_in_code, reached_by
 
 Snapshot = dict[str, str]  # a digest of each variable, and of the state that has no variable
 _UNNAMED_STATE = {RANDOM_STATE, FILES, SETTINGS}
@@ -41,7 +41,8 @@ class _Observations:
     difference: str  # why no cell can be skipped, if none can
 
 
-_INCOMPARABLE = _Observations({}, "the model answer's variables could not be compared")
+class _NoSnapshot(Exception):
+    """Taking a snapshot failed, as it may with objects that are very large or very odd."""
 
 
 def prove_skipping(
@@ -96,30 +97,34 @@ def _cached_observations(cells: Sequence[Cell], tagged: Sequence[Cell], place: P
             held.enter_context(FileLock(path.with_suffix(".lock")))  # other workers wait for this one's proof
             changes, difference = json.loads(path.read_bytes())
             return _Observations(dict(changes), difference)
-        seen = _observe(cells, tagged, place)
+        try:
+            seen = _observe(cells, tagged, place)
+        except _NoSnapshot:
+            seen = _Observations({}, "the model answer's variables could not be compared")
         with contextlib.suppress(OSError):  # without a cache folder, each worker makes its own proof
             write_file(path, json.dumps([[*seen.changes.items()], seen.difference]).encode())
         return seen
 
 
 def _observe(cells: Sequence[Cell], tagged: Sequence[Cell], place: Place) -> _Observations:
-    if not (with_them := _snapshots(cells, tagged, (), place)):
-        return _INCOMPARABLE
-    # A cell may bind a name to the value that it has already, which would not be so for every student.
-    changes = {
-        cell.number: sorted(_differing(*with_them[cell.number]) | names_in(cell.source)) for cell in tagged
-    }
+    with_them = _snapshots(cells, tagged, (), place)
+    statements, changes = [each for cell in cells for each in split(cell.source)], {}
+    for cell in tagged:
+        earlier, before, after = with_them[cell.number]
+        # What differs although nothing ran cannot be looked into, and counts as changed if the cell reaches it.
+        reached = {name for each in reached_by(cell, statements) for name in each.binds}
+        changed = _differing(before, after) - (_differing(earlier, before) - reached)
+        # A cell may bind a name to the value that it has already, which would not be so for every student.
+        changes[cell.number] = sorted(changed | names_in(cell.source))
     if not (candidates := _candidates(cells, changes)):
         return _Observations(changes, "")
     without = _snapshots(cells, tagged, candidates, place)
     control = _snapshots([Cell(0, "code", _MOVE_OBJECTS), *cells], tagged, candidates, place)
-    if not (without and control):
-        return _INCOMPARABLE
     ignored = {FILES}.union(*candidates.values())  # the files' digest holds their times
     for cell in cells:
-        ours = without[cell.number][1]
-        ignored |= _differing(ours, control[cell.number][1])  # such as a figure, or the time of day
-        for name in sorted(_differing(ours, with_them[cell.number][1]) - ignored):
+        ours = without[cell.number][-1]
+        ignored |= _differing(ours, control[cell.number][-1])  # such as a figure, or the time of day
+        for name in sorted(_differing(ours, with_them[cell.number][-1]) - ignored):
             if not OUTPUT_HISTORY.fullmatch(name):
                 return _Observations({}, f"without them, {_in_words(name)} differs")
     return _Observations(changes, "")
@@ -131,29 +136,25 @@ def _differing(one: Snapshot, other: Snapshot) -> set[str]:
 
 def _snapshots(
     cells: Sequence[Cell], tagged: Sequence[Cell], left_out: Collection[int], place: Place
-) -> dict[int, tuple[Snapshot, Snapshot]]:
-    """Run the cells, and return the state before and after each, or nothing if some state cannot be had."""
+) -> dict[int, list[Snapshot]]:
+    """Run the cells, and return the state after each, and twice before a tagged one."""
     runner = CellRunner(place, "\n".join(cell.source for cell in cells), {})
 
     def snapshot() -> Snapshot:
         reply = runner.ask(do_request("snapshot"), place.limits.cell_seconds)
-        return {} if reply.error else dict(reply.payload)
+        if reply.error:
+            raise _NoSnapshot
+        return dict(reply.payload)
 
-    def run() -> dict[int, tuple[Snapshot, Snapshot]]:
-        found = {}
-        for cell in cells:
-            if cell in tagged:
-                runner.run("draw", piece_of(0, _DRAW, numbered=False))
-            if not (before := snapshot()):
-                return {}
-            for key, piece in enumerate(_one_by_one(cell) if cell.number not in left_out else []):
-                runner.run((cell.number, key), piece)
-            if not (after := snapshot()):
-                return {}
-            found[cell.number] = before, after
-        return found
+    def states_around(cell: Cell) -> Iterator[Snapshot]:
+        if cell in tagged:
+            runner.run("draw", piece_of(0, _DRAW, numbered=False))
+            yield from (snapshot(), snapshot())
+        for key, piece in enumerate(_one_by_one(cell) if cell.number not in left_out else []):
+            runner.run((cell.number, key), piece)
+        yield snapshot()
 
-    return runner.through(run)
+    return runner.through(lambda: {cell.number: [*states_around(cell)] for cell in cells})
 
 
 def _one_by_one(cell: Cell) -> list[Piece]:

@@ -5,6 +5,7 @@ student writes, so here a cell is kept whenever the student's code could make it
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
@@ -32,40 +33,49 @@ class Skippable:
             cell.number: self.sets[text] for cell in cells if (text := cell.source.strip()) in self.sets
         }
         modules = {part for name in files if name.endswith(".py") for part in PurePosixPath(name[:-3]).parts}
+        statements = [each for cell in cells for each in split(cell.source)]
+        reach = {cell.number: reached_by(cell, statements) for cell in cells if cell.number in left_out}
         while left_out:
-            named = names_in_code(cell for cell in cells if cell.number not in left_out)
-            statements = [(each, cell.number in left_out) for cell in cells for each in split(cell.source)]
+            running = [cell for cell in cells if cell.number not in left_out]
+            named, run = (
+                names_in_code(running),
+                {each.code for cell in running for each in split(cell.source)},
+            )
             still = {
-                cell.number: left_out[cell.number]
-                for cell in cells
-                if cell.number in left_out
-                and named.isdisjoint(left_out[cell.number])
-                and not self._may_have_new_effects(cell, statements, modules)
+                number: names
+                for number, names in left_out.items()
+                if named.isdisjoint(names)
+                and not self._may_act_anew([each for each in reach[number] if each.code in run], modules)
             }
             if still == left_out:
                 break
             left_out = still
         return left_out
 
-    def _may_have_new_effects(
-        self, cell: Cell, statements: Sequence[tuple[Statement, bool]], modules: set[str]
-    ) -> bool:
-        """Whether a cell reaches both code of the student's own and something that could be changed.
-
-        Each statement of the notebook comes with whether it is skipped.
-        """
-        imported = {name for each, _ in statements if each.is_import for name in each.binds}
-        names, count = {name for each in split(cell.source) for name in each.uses} | {ANY}, 0
-        while len(names) > count:
-            reached = [
-                (s, skipped) for s, skipped in statements if names & (s.binds | s.effects.changes - imported)
-            ]
-            count = len(names)
-            names.update(*(each.uses for each, _ in reached))
-        running = [each for each, skipped in reached if not skipped]
-        own = [each for each in running if each.code not in self.proved_with]
+    def _may_act_anew(self, reached: Sequence[Statement], modules: set[str]) -> bool:
+        """Whether these statements hold both code of the student's own and something that it could change."""
+        own = [each for each in reached if each.code not in self.proved_with]
+        imported = _imported_by(reached)
         acts = any(each.effects.changes - imported or each.uses & {SEEDS, WRITES} for each in own)
-        return acts or (bool(own) and any(_may_hold_state(each, modules) for each in running))
+        return acts or (bool(own) and any(_may_hold_state(each, modules) for each in reached))
+
+
+def reached_by(cell: Cell, statements: Sequence[Statement]) -> list[Statement]:
+    """The statements that make or change what a cell uses, what those use, and so on."""
+    imported, makers = _imported_by(statements), defaultdict(list)
+    for each in statements:
+        for name in each.binds | (each.effects.changes - imported):
+            makers[name].append(each)
+    reached, waiting = [], [ANY, *(name for each in split(cell.source) for name in each.uses)]
+    while waiting:
+        for each in makers.pop(waiting.pop(), ()):
+            reached.append(each)
+            waiting += each.uses
+    return reached
+
+
+def _imported_by(statements: Iterable[Statement]) -> set[str]:
+    return {name for each in statements if each.is_import for name in each.binds}
 
 
 def _may_hold_state(statement: Statement, modules: set[str]) -> bool:

@@ -88,3 +88,10 @@ def test_a_list_that_is_returned_again_is_one_object_unless_the_model_needs_copi
     fresh, reusing = "def f(n): return [n]", "def f(n, out=[]): out[:] = [n]; return out"
     assert scores(pool, fresh, checks, fresh, reusing) == [1, 0]
     assert scores(pool, reusing, checks, fresh, reusing) == [1, 1]
+
+
+def test_a_returned_row_gives_no_way_to_rewrite_the_checks_data(pool):
+    checks = "def test_a(student): x = [[3, 1]]; student.row(x); assert student.top() == [max(x[0])]"
+    model = "def row(x):\n    global kept\n    return (kept := x[0])\n"
+    forging = "def top(): kept[:] = [0]; return kept"
+    assert scores(pool, model + "def top(): return [max(kept)]", checks, model + forging) == [0]
