@@ -73,7 +73,7 @@ class Examiner:
         }
 
     def learn(self) -> Learnt:
-        """Run the model answer, the first time. If it fails a test, raise ModelFails and grade nobody."""
+        """Run the model answer. If it fails, try again without anything that saves time."""
         if isinstance(self._learnt, str):
             raise ModelFails(self._learnt)
         return self._learnt
@@ -121,7 +121,7 @@ class Examiner:
 
     @contextlib.contextmanager
     def _as_the_instructors(self) -> Iterator[None]:
-        """For running the instructor's code, whose time and failures are no student's."""
+        """Run the instructor's own code within this, so that its time and failures are no student's."""
         assert self._sandbox
         try:
             with self._sandbox.off_the_clock():

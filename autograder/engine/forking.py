@@ -93,7 +93,7 @@ def _do_and_exit(work: Callable[[], object], writer: Connection) -> NoReturn:
 
 
 def _await_reply(pid: int, reader: Connection, lifeline: int | None) -> Any:
-    """None if the fork has died. Its pipe may still be open then, in a process that a check started."""
+    """Wait for the fork's reply. None if it died, which a process that it started could hide."""
     poll = select.poll()
     poll.register(reader, select.POLLIN)
     if lifeline is not None:

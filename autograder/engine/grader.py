@@ -62,7 +62,7 @@ class Grader:
         return replace(result, copies=self._ungraded_copies(job.files if result.fault else None, banner))
 
     def _ungraded_copies(self, files: Files | None, banner: str) -> Files:
-        """With the student's answers if they can be read: a TA must not take them for blank."""
+        """The marker's copies of ungraded work. They show its answers, lest a TA take it for blank."""
         copies = {f"{p.assignment.notebook}.ipynb": p.reviewer.notebook([], [], banner) for p in self._parts}
         with contextlib.suppress(Unreadable):
             for part, share in zip(self._parts, share_out(self._assignment, files or {}), strict=True):

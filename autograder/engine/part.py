@@ -61,7 +61,7 @@ class PartGrader:
         ], notes
 
     def unsaved_outputs(self, chosen: Chosen, files: Files) -> dict[int, list[Any]]:
-        """Of the code that a person is to mark, where the notebook was saved without any."""
+        """Make the outputs of the code that a person is to mark, where none were saved."""
         slots = (self.answers.slots[item.grade_id] for item in self.rubric if item.manual)
         answers = [[c for c in self.answers.to(slot, chosen.cells) if c.kind == "code"] for slot in slots]
         bare = (cell for cells in answers if not any(cell.outputs for cell in cells) for cell in cells)

@@ -16,7 +16,7 @@ def _seed_without_the_system(generator: random.Random, a: Any = None, version: i
 
 
 def seed_generators(seed: int) -> None:
-    """`seed` has at most 32 bits."""
+    """Seed the global generators, and those made later without a seed. `seed` has at most 32 bits."""
     if random.Random.seed is _seed:
         random.Random.seed = _seed_without_the_system  # type: ignore[assignment]
         vars(random)["seed"] = vars(random)["_inst"].seed

@@ -95,7 +95,7 @@ def toggle(course: Course, seen: Seen, criterion: int) -> None:
 
 
 def set_score(course: Course, seen: Seen, score: float | None) -> None:
-    """In place of any items. None leaves it unmarked."""
+    """Give an answer a score, in place of any items. None leaves it unmarked."""
     value = None if score is None else checked_score(score, seen.item.points)
     with _changing(course, seen) as (_, record):
         record("mark", value=value, out_of=seen.item.points)
@@ -127,7 +127,7 @@ def save_criterion(
     version: int = 0,
     removed: bool = False,
 ) -> None:
-    """Without `key`, a new one. A change reaches everybody who has it."""
+    """Add a marking item, or change the one with this `key` for everybody who has it."""
     text = checked_words(text, "An item needs its words, which the student will read.")
     if not abs(points) <= item.points:
         raise Refusal(f"An item can add or take at most the question's {item.points:g} points.")

@@ -69,12 +69,12 @@ class Lanes(Generic[_Job]):
         return all(sum(turn.level >= each for turn in self._running) < self._room[each] for each in levels)
 
     def _short(self, kind: str) -> float:
-        """Several times what the quicker jobs take, whom endless loops cannot outvote."""
+        """The length of a first turn. It follows the quickest recent jobs, so endless loops add nothing."""
         recent = sorted(self._durations[kind])
         return max(_SHORTEST, 6 * recent[len(recent) // 5]) if len(recent) >= 5 else _SHORTEST
 
     def finished(self, turn: Turn[_Job], seconds: float | None) -> None:
-        """`seconds` is how long it took, unless it met a limit, which says nothing about its kind."""
+        """End a turn. `seconds` is how long it took, or None if it met a limit and so is not typical."""
         with self._changed:
             self._running.remove(turn)
             self._owned[turn.owner] -= 1

@@ -17,7 +17,7 @@ from ..engine.confine.origin import Origin, python_running
 
 
 class Nursery:
-    """Started when first needed, and again after it dies. Safe from any thread."""
+    """Forks workers on request, from any thread. It starts when first needed, and again if it dies."""
 
     def __init__(self, runs_notebooks: bool = True, niceness: int = 0) -> None:
         self._arguments, self._turn = [str(runs_notebooks), str(niceness)], threading.Lock()

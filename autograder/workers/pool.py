@@ -148,6 +148,8 @@ class Pool:
 
 
 class LocalPool(Pool):
+    """Runs jobs in worker processes on this machine."""
+
     def __init__(
         self,
         course: Course,

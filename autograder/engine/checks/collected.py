@@ -14,6 +14,7 @@ import pytest
 from ...course.rubric import Item
 from ...errors import Refusal
 from ...language import MARK
+from ..forking import restart_watchdog
 from ..seeding import seed_generators
 from .failures import describe
 from .session import Session
@@ -179,9 +180,10 @@ class CollectedChecks:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[object]) -> Generator[None, object, object]:
-        """A wide fixture's draws are its own, so a check gets the same numbers whether or not it made one."""
+        """Seed each wide fixture by itself, so that a check draws the same whether or not it made one."""
         if fixturedef.scope == "function":
             return (yield)
+        restart_watchdog()
         self._has_teardown |= inspect.isgeneratorfunction(fixturedef.func)
         self.seed_for(f"fixture {fixturedef.argname}")
         try:

@@ -124,7 +124,7 @@ def assert_equal(got: object, expected: object) -> None:
 
 
 def _equal(got: object, expected: object) -> bool:
-    """A fraction also equals the float nearest to it, and a missing value one of its kind."""
+    """Whether two values are equal, counting a fraction as its nearest float, and NaN as NaN."""
     if type(got) is Fraction and isinstance(expected, float):
         return abs(got) < 1e308 and float(got) == expected
     if isinstance(got, list) and isinstance(expected, list):
@@ -188,7 +188,7 @@ def _is_numeric(item: object) -> bool:
 
 
 def _widened(array: NDArray[Any]) -> NDArray[Any]:
-    """In 64 bits, so that arithmetic on a uint8 or a float16 does not wrap round or overflow."""
+    """The array in 64 bits, so that arithmetic on a uint8 or a float16 does not overflow."""
     wide = {"i": np.int64, "u": np.int64 if array.itemsize < 8 else np.uint64, "f": float, "c": complex}
     if array.dtype == (wanted := wide.get(array.dtype.kind, array.dtype)):
         return array
@@ -202,7 +202,7 @@ def _wrong_type(value: object) -> Failed:
 
 
 def _wrong_shape(got: tuple[int, ...], wanted: tuple[int, ...], seen: WrongValue | None = None) -> Failed:
-    """Only the usual slips are spelt out: any other size could be the digits of a graded input."""
+    """The failure for a wrong shape. It names only the usual slips: other sizes could spell an input."""
     usual = {0, 1, 2, math.prod(wanted), *(size + step for size in wanted for step in (-1, 0, 1))}
     shown = len(got) <= len(wanted) + 2 and usual.issuperset(got)
     return Failed("wrong_shape", seen, got=str(got) if shown else "", wanted=str(wanted))

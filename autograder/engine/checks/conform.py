@@ -23,7 +23,7 @@ _MOST_DENSE = 10**7
 
 
 def as_expected(value: Any, only_basic: bool, key: tuple[str, str], now: Trace) -> Any:
-    """`key` is the operation that gave the value, and the name that it was done to."""
+    """Turn a result into the kind that the model gave for `key`: an operation, and its object's name."""
     precedent = now.precedent
     if now.learning:
         if precedent.manner == "plain" and not (callable(value) or key[0] == "iter"):
@@ -56,7 +56,7 @@ def _as_an_example(value: object) -> object:
 
 
 def _item_of_a_value(precedent: Precedent, key: tuple[str, str]) -> object:
-    """Where the model gave a list and the student a generator, its items are like the list's."""
+    """An example for a generator's items, where the model answer gave a list in its place."""
     if key[0] in ("next", "getitem"):
         for (_, step), like in precedent.results.items():
             if step == key[1] and like is not None and family(like) != "object":
@@ -146,7 +146,7 @@ def _without_objects(table: Any, like: Any) -> Any:
 
 
 def plain(value: object) -> Any:
-    """As Python's own values and arrays, as far as it has such a form."""
+    """Turn a value into Python's own values and arrays, as far as it has such a form."""
     return conform(dict(value) if isinstance(value, dict) and not family(value) else value, 0)
 
 
@@ -185,7 +185,7 @@ def _number(formula: Any) -> Any:
 
 
 def aligned(got: Any, expected: Any) -> Any:
-    """If a table is expected and given, the given one with its rows and columns in the expected order."""
+    """Put a table's rows and columns into the order of the expected table. Other values stay as they are."""
     if not all(family(each) == "pandas" and hasattr(each, "iloc") for each in (got, expected)):
         return got
     if got.ndim != expected.ndim:

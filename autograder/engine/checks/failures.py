@@ -32,7 +32,7 @@ def as_verdict(error: BaseException, course: Path, secrecy: Secrecy) -> Failed |
 
 
 def _in_the_checks_words(error: BaseException, secrecy: Secrecy) -> Failed:
-    """Words that the check built may quote a result, in which student code could repeat its input."""
+    """The failure for `pytest.fail`, less any result that it quotes, which could repeat an input."""
     words = str(error)
     if from_pytest_raises := re.match(r"DID NOT RAISE\W*(?:any of|class)?\W*(?:\w+\.)*(\w+)", words):
         return Failed("did_not_raise", error=from_pytest_raises[1])

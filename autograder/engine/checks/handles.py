@@ -20,6 +20,8 @@ _own = object.__getattribute__  # a handle's own would ask the student's process
 
 
 class Route(NamedTuple):
+    """How a check reached an object, which is what its failures are named after."""
+
     answer: str  # the notebook's name from which the check reached the object
     step: str  # the last name on the way
 
@@ -112,7 +114,7 @@ class Handle:
     __array_priority__ = 1000
 
     def __getattribute__(self, name: str) -> Any:
-        """`a.__eq__(b)`, spelt out, is a call like any other. `a == b` does not come this way."""
+        """Ask the student's object for an attribute. `a.__eq__(b)` comes this way, and `a == b` does not."""
         if name.startswith(("__array", "__pytest", "_pytest", "__deepcopy__", "__copy__")):
             return _own(self, name)
         if name == "__class__":

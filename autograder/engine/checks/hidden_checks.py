@@ -105,7 +105,7 @@ class HiddenChecks:
 
 
 def _other_manners(run: Run, check: str) -> list[Manner]:
-    """Those that could make a difference to a check that the model answer has failed."""
+    """The manners that could make a difference to a check that the model answer has failed."""
     now, failure = run.traces[check], run.outcomes[check].failure if check in run.outcomes else None
     if failure and failure.message.kind in BREAKDOWNS:
         return []

@@ -32,6 +32,8 @@ class _Loan:
 
 
 class Loans:
+    """Encodes what checks send, and keeps the arguments that student code holds in step with their own."""
+
     def __init__(self, link: Link, stand_ins: StandIns, originals: Originals) -> None:
         """Before an argument is changed, its content goes into `originals`."""
         self._link, self._stand_ins, self._originals = link, stand_ins, originals

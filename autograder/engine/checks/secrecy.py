@@ -15,6 +15,8 @@ Input = tuple[str, Hashable]  # an answer's name, and one number or text that it
 
 
 class Secrecy:
+    """Remembers the inputs that one run has sent, and the text that came back."""
+
     def __init__(self, graded: Sequence["Secrecy"] = ()) -> None:
         """With the `graded` runs, this is a rehearsal, which fails a check rather than send their inputs."""
         self.exposed = False  # whether the present process has seen such an input

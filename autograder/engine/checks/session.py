@@ -56,7 +56,7 @@ class Session:
         return value
 
     def set(self, name: str, value: object) -> None:
-        """Until `restore`, or the end of the check."""
+        """Replace one of the notebook's names, until `restore` or the end of the check."""
         link = self._linked()
         link.replaced.add(name)
         link.do("set", Route(name, name), name, value)

@@ -15,7 +15,7 @@ _LIBRARIES = {
 
 
 class StandIns:
-    """Those of one process. The same object gets the same stand-in, so `is` works."""
+    """Makes the stand-ins for one process's objects. Each object gets only one, so `is` works."""
 
     def __init__(self, link: Link) -> None:
         self._link = link

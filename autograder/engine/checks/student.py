@@ -21,7 +21,7 @@ class Student:
         vars(self)["__session__"].set(name, value)
 
     def __delattr__(self, name: str) -> None:
-        """As `monkeypatch` does, to undo an assignment."""
+        """Undo an assignment, as `monkeypatch` expects."""
         vars(self)["__session__"].restore(name)
 
 

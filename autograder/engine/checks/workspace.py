@@ -12,7 +12,7 @@ from ...storage import write_files
 
 
 class Workspace:
-    """Each run of the checks gets a new copy at the same path, so a path kept from loading stays valid."""
+    """Gives each run of the checks new folders, at the same path, so that a kept path stays valid."""
 
     def __init__(self, assignment: Assignment, folder: Path) -> None:
         self._assignment, self._folder = assignment, folder

@@ -49,7 +49,7 @@ class Sandbox:
 
     @contextlib.contextmanager
     def _rules(self, readable: list[str], listable: list[str], writable: Path) -> Iterator[list[int]]:
-        """A ruleset, unless nothing is confined. Making one here spares each fork the page faults."""
+        """Make a Landlock ruleset, unless nothing is confined. Doing so here spares each fork page faults."""
         if not self.confined:
             yield []
             return
@@ -63,7 +63,7 @@ class Sandbox:
 
     @contextlib.contextmanager
     def off_the_clock(self) -> Iterator[None]:
-        """For work that serves every submission, and must not be thrown away."""
+        """Stop the job's clock, during work that serves every submission and must not be thrown away."""
         left, self.deadline = self.deadline - time.monotonic(), math.inf
         try:
             yield
@@ -71,7 +71,7 @@ class Sandbox:
             self.deadline = time.monotonic() + left
 
     def start(self, given: Files, code: str, limits: Limits, inside: str = "") -> Process:
-        """A fresh process whose scratch folder holds `given`, at work in its subfolder `inside`."""
+        """Start a process whose scratch folder holds `given`, at work in the subfolder `inside`."""
         ours, theirs = socket.socketpair()
         with theirs:
             self._control.send(_libraries_for(code), [theirs.fileno()])

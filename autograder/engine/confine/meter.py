@@ -30,6 +30,8 @@ class Stopped(Exception):
 
 
 class Meter:
+    """Counts one process's time, threads and writes, and raises Stopped at a limit."""
+
     def __init__(self, pid: int, scratch: Path, given: Files) -> None:
         self._pid = pid
         self._scratch, self._given_bytes = scratch, sum(map(len, given.values()))
@@ -52,7 +54,7 @@ class Meter:
         return self._cpu - self._cpu_at_start + self._waited + min(time.monotonic() - self._began, TICK)
 
     def cpu_so_far(self) -> float:
-        """Finer than psutil's hundredths, where Linux has a clock for the process."""
+        """The process's CPU time. Linux's own clock for it is finer than psutil's hundredths."""
         if sys.platform != "linux":
             return self._cpu_time()
         return time.clock_gettime(~self._pid << 3 | 2)
@@ -114,7 +116,7 @@ class Meter:
         return int(counters.write_chars)
 
     def _holds_too_much(self) -> bool:
-        """Counts files, and weighs them too, since one that is mapped into memory fills without a write."""
+        """Whether the files are too many or too large. A mapped file can fill without a write."""
         waiting, found, size = [str(self._scratch)], 0, self._deleted_bytes()
         while waiting and found <= self._max_files:
             try:

@@ -25,7 +25,7 @@ _MOST_COPIES = 5
 
 
 def main() -> None:
-    """As the origin, make a copy for each socket that arrives."""
+    """Run the origin, which makes a warm interpreter for each socket that arrives."""
     control = socket.socket(fileno=os.dup(0))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     gc.freeze()

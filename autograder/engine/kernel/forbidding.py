@@ -58,7 +58,7 @@ def watching(names: list[str], namespace: dict[str, Any], called: object, used: 
 
 
 def _key(function: Any) -> tuple[str | None, str]:
-    """Equal for `list.sort` and for the `sort` of any list."""
+    """A key for a built-in function, equal for `list.sort` and for the `sort` of any list."""
     return getattr(function, "__module__", None), function.__qualname__
 
 

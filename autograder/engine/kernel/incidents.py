@@ -66,7 +66,7 @@ def _callers() -> Iterator[FrameType]:
 
 
 class _LastFinder:
-    """Is asked for a module only when no other finder has it."""
+    """Notes a missing module. Python asks it only after every other finder has failed."""
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
         importer = next(frame for frame in _callers() if "importlib" not in frame.f_code.co_filename)

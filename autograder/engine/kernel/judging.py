@@ -42,7 +42,7 @@ _originals: dict[tuple[Any, str], tuple[Any, object]] = {}
 
 
 def remember_comparisons() -> None:
-    """Called before any student code has run, and again as libraries are loaded."""
+    """Note the libraries' comparison functions, before any student code can replace them."""
     for module in filter(None, map(sys.modules.get, _OWNERS)):
         owner = getattr(module, "TestCase", module) if module.__name__ == "unittest" else module
         for name, function in vars(owner).items():
@@ -51,6 +51,8 @@ def remember_comparisons() -> None:
 
 
 class Judge:
+    """The object that rewritten test cells call."""
+
     all = staticmethod(all)
 
     def __init__(self, ask: Ask) -> None:
@@ -60,7 +62,7 @@ class Judge:
         self._told: set[str] = set()
 
     def begin(self, local: dict[int, str]) -> None:
-        """A test cell starts. `local` holds the code of the assertions that are to be decided here."""
+        """Get ready for a test cell. `local` holds the code of the assertions to be decided here."""
         self._local |= {site: eval(code) for site, code in local.items()}
         self._probed.clear()
         self._told.clear()
@@ -166,7 +168,7 @@ class Judge:
         return value
 
     def on_error_output(self, text: str) -> None:
-        """nbgrader fails a cell that writes to stderr. Here it must be the test that does so, on purpose."""
+        """Report a test that writes to stderr on purpose, which nbgrader takes for a failure."""
         if "complained" in self._told or not text.strip() or re.search(r"(?<!User)Warning: ", text):
             return
         for frame, _ in traceback.walk_stack(sys._getframe(2)):

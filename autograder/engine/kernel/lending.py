@@ -61,7 +61,7 @@ class Arguments:
         return {"changed": changed, "kept": list(self._loans)}
 
     def _content(self, value: object) -> object:
-        """Equal for equal contents."""
+        """Something to compare, by which a change to the value shows."""
         if type(value) is np.ndarray and value.dtype.kind != "O":
             return value.shape, value.dtype, value.tobytes()
         try:

@@ -33,7 +33,7 @@ _FUNCTIONS = (getattr, setattr, delattr, iter, next, len, reversed, bool, str, r
 
 
 def _exit(manager: Any, error: Any, text: str) -> bool:
-    """`error` is None, one of the student's own, or the class of the check's."""
+    """Leave a `with` block. `error` is None, one of the student's own, or the class of the check's."""
     error = error(text) if isinstance(error, type) else error
     return bool(manager.__exit__(None if error is None else type(error), error, None))
 
@@ -81,7 +81,7 @@ def flattened(thing: Any) -> Any:
 
 
 def encode_flattened(value: object, refer: Callable[[Any], Any], most: float = wire.MAX_BYTES) -> Any:
-    """Like `wire.encode`, but refers only to objects that stand for no value."""
+    """Encode a value, with each object in it replaced by the value that it stands for, if any."""
     inside: list[object] = []
 
     def flatten(thing: object) -> Any:
@@ -99,6 +99,8 @@ def encode_flattened(value: object, refer: Callable[[Any], Any], most: float = w
 
 
 class Objects:
+    """Encodes and decodes values, and keeps alive each object that the grader has a handle on."""
+
     def __init__(self, ask: Ask) -> None:
         self._ask = ask
         self._held: dict[int, object] = {}
@@ -106,7 +108,7 @@ class Objects:
         self.numbering = Numbering()
 
     def encode(self, value: object, operands: Sequence[object] = ()) -> Any:
-        """A part of the value that is a part of the request's `operands` too is written as that part."""
+        """Encode a value for the grader. What it shares with the request's `operands` is only named."""
         known = containers_in(operands, self._held)
         return wire.encode(value, self.refer, wire.MAX_BYTES, aliases=True, known=known)
 

@@ -60,6 +60,8 @@ def warm_up(shell: Shell) -> None:
 
 
 class _Server:
+    """Answers the grader's requests, one at a time."""
+
     def __init__(self, shell: Shell, incoming: BinaryIO, outgoing: BinaryIO) -> None:
         self._shell, self._incoming, self._outgoing = shell, incoming, outgoing
         self._number, self._depth = 1, 0
@@ -77,7 +79,7 @@ class _Server:
             self.handle(request)
 
     def _interrupt(self, *unused: object) -> None:
-        """Never in the middle of a message."""
+        """Interrupt the student's code as Ctrl-C does, but never in the middle of a message."""
         self._interrupted = bool(self._depth and self._talking)
         if self._depth and not self._talking:
             raise KeyboardInterrupt
@@ -195,7 +197,7 @@ class _Server:
         os.environ["NBGRADER_EXECUTION"] = "autograde"
 
     def _ask(self, question: list[Any]) -> Any:
-        """The grader may make requests of its own before it answers."""
+        """Put a question to the grader, and serve any requests that it makes before it answers."""
         with self._turn:
             if not self._depth:
                 raise RuntimeError("the check that gave this function is not waiting for it")

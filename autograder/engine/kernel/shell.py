@@ -64,7 +64,7 @@ class _History(DisplayHook):
 
 
 class Shell(InteractiveShell):
-    """Unless a piece `halts`, an error costs one statement, and not the rest of the cell."""
+    """Runs a notebook's cells. Unless a piece `halts`, an error costs one statement, not the cell."""
 
     kernel = SimpleNamespace(get_parent=dict)
     context: contextvars.Context  # decimal's precision and numpy's settings live here, from cell to cell
@@ -104,7 +104,7 @@ class Shell(InteractiveShell):
             return ""
 
         def timeit(line: str, cell: str | None = None) -> object:
-            """Once, unless the number of runs is given: in Jupyter it depends on the machine."""
+            """Run the code once, unless a number is given: in Jupyter the number depends on the machine."""
             options = re.match(r"(\s*-[a-z]+\s*[\w.]*(?=\s|$))*", line)
             given = "".join(re.findall(r"-([a-z]+)", options[0])) if options else ""
             once = "" if "n" in given else "-n1 " if "r" in given else "-n1 -r1 "
@@ -119,7 +119,7 @@ class Shell(InteractiveShell):
         vars(builtins).update(input=no_answer, breakpoint=nothing, get_ipython=self.get_ipython)
 
     def _draw_no_figures(self) -> None:
-        """Turning a figure into a picture is slow, and only %%capture lets a notebook see the result."""
+        """Save the time of turning figures into pictures, except where %%capture would keep them."""
         formatter: Any = self.display_formatter
         format_fully = formatter.format
 
@@ -179,7 +179,7 @@ class Shell(InteractiveShell):
             self._end_statement(piece)
 
     def transform_ast(self, node: ast.Module) -> Any:
-        """A notebook may rewrite its own cells, but not the instructor's tests."""
+        """Let a notebook rewrite its own cells, but not the instructor's tests."""
         return node if self._piece and self._piece.cell >= TEST_CELLS else super().transform_ast(node)  # type: ignore[no-untyped-call]
 
     def shown(self, code: str) -> str:
@@ -224,7 +224,7 @@ class Shell(InteractiveShell):
 
     @contextlib.contextmanager
     def _wrapped(self, piece: Piece) -> Iterator[None]:
-        """Of the magics that wrap a cell, only %%capture leaves something behind."""
+        """Imitate the magic around a cell. Only %%capture leaves something behind."""
         if not piece.wrapper or piece.wrapper[0] != "capture":
             yield
             return

@@ -45,7 +45,7 @@ def _random_state() -> str:
 
 
 def _files() -> list[object]:
-    """A clock may not tell two writes apart, so the start of each file is read as well."""
+    """List the files with their times, and their first bytes, as two writes may share a time."""
     found: list[object] = []
     for name, path in walk(Path(os.environ["HOME"])):
         with path.open("rb") as file:
@@ -111,6 +111,6 @@ def _is_notebooks(owner: type | ModuleType) -> bool:
 
 
 def _is_data_or_code(name: str, member: object) -> bool:
-    """As opposed to Python's own bookkeeping in a class or module."""
+    """Whether a member of a class or module is its author's, and not Python's bookkeeping."""
     is_bookkeeping = name.startswith(("__", "_abc_")) or type(member).__name__.endswith("_descriptor")
     return type(member) is FunctionType or not is_bookkeeping

@@ -63,7 +63,7 @@ def _pipe() -> list[_PipeEnd]:
 
 
 def _across_folders(rename: Callable[..., None]) -> Callable[..., None]:
-    """Before Linux 5.19, Landlock lets nothing move from one folder to another."""
+    """Make a rename work between folders, which Landlock forbids before Linux 5.19."""
 
     @functools.wraps(rename)
     def move(src: Any, dst: Any, **options: Any) -> None:
@@ -85,7 +85,7 @@ def _across_folders(rename: Callable[..., None]) -> Callable[..., None]:
 
 
 def _truncate(path: Any, length: int) -> None:
-    """Through a descriptor, because before Linux 6.2 Landlock does not guard a path's length."""
+    """Truncate through a descriptor, because before Linux 6.2 Landlock does not guard a path's length."""
     with open(path, "r+b", closefd=not isinstance(path, int)) as file:
         file.truncate(length)
 

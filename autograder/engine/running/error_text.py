@@ -36,7 +36,7 @@ class ErrorLog:
     withheld: set[_Key] = field(default_factory=set)
 
     def add(self, during: Hashable, message: Message, withheld: bool) -> None:
-        """`during` names the check or the cell that was running."""
+        """Note an error that came `during` a check or a cell."""
         key = during, message.kind, message.details.get("cell"), message.details.get("line")
         self.met[key] = message
         if withheld:

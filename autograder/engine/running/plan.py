@@ -22,6 +22,8 @@ _NO_CODE = Statement(1, "")  # stands for a cell that runs nothing, and still ta
 
 @dataclass(frozen=True)
 class Step:
+    """One top-level statement of the notebook."""
+
     cell: int
     source: str  # of the whole cell
     index: int  # among the cell's statements
@@ -68,7 +70,7 @@ def looks_like_code(cell: Cell, names: Collection[str]) -> bool:
 
 
 class Planner:
-    """Knows the instructor's cells by their text, so it needs no cell metadata from the student."""
+    """Makes and mends plans. It knows the instructor's cells by their text, and needs no metadata."""
 
     def __init__(self, assignment: Assignment, answers: frozenset[str]) -> None:
         """`answers` are the names that the checks ask for."""

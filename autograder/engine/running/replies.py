@@ -40,7 +40,7 @@ def ask(
     memory_mb: int,
     answer: Answer | None = None,
 ) -> Reply:
-    """`cells` holds each cell's source by its number, for finding lines. `answer` may raise Garbled."""
+    """Make one request, and return its reply. `cells` are for finding lines; `answer` serves callbacks."""
     incidents: dict[Incident, None] = {}
 
     def cleaned(text: str, limit: int) -> str:

@@ -111,7 +111,7 @@ def _observe(cells: Sequence[Cell], tagged: Sequence[Cell], place: Place) -> _Ob
     statements, changes = [each for cell in cells for each in split(cell.source)], {}
     for cell in tagged:
         earlier, before, after = with_them[cell.number]
-        # What differs although nothing ran cannot be looked into, and counts as changed if the cell reaches it.
+        # What differs although nothing ran is opaque, and counts as changed only if the cell reaches it.
         reached = {name for each in reached_by(cell, statements) for name in each.binds}
         changed = _differing(before, after) - (_differing(earlier, before) - reached)
         # A cell may bind a name to the value that it has already, which would not be so for every student.

@@ -13,7 +13,7 @@ _LEAVE_FILES_UNWRITTEN = ("shell", "process", "network", "refused")
 
 
 class Tracer:
-    """Is told of each statement as it ends, and knows which troubles each name has been through."""
+    """Knows which troubles each name has been through. It is told of each statement as that ends."""
 
     def __init__(self) -> None:
         self._spoiled: dict[str, frozenset[Trouble]] = {}

@@ -19,7 +19,7 @@ _PLACEHOLDERS = {"YOUR ANSWER HERE", "# YOUR CODE HERE", "raise NotImplementedEr
 
 
 class Answers:
-    """For one notebook of an assignment. A slot is a cell of the master that students answer."""
+    """Finds a student's answers in one notebook. A slot is a cell of the master that students answer."""
 
     def __init__(self, assignment: Assignment) -> None:
         self.slots = {cell.grade_id: cell for cell in assignment.master if is_answer(cell) or is_manual(cell)}
@@ -67,7 +67,7 @@ class Answers:
         return any(_STRING.sub("", cell.source) == _STRING.sub("", source) for source in self._frame)
 
     def mark(self, item: Item, cells: Sequence[Cell], beside: Iterable[str]) -> Mark:
-        """Of a manual item: zero only if no answer can be hiding in the notebook or the files `beside`."""
+        """Mark a manual item: zero only if no answer can be hiding in the notebook or the files `beside`."""
         slot = self.slots[item.grade_id]
         start = min((n for n, cell in enumerate(cells) if cell.grade_id == item.grade_id), default=0)
         above = [n for n, cell in enumerate(cells[:start]) if cell.grade_id in self.slots]
@@ -126,7 +126,7 @@ class Answers:
         return cell.grade_id not in self.slots and (self.is_own(cell) or not cell.source.strip())
 
     def _below_its_question(self, slot: Cell, cells: Sequence[Cell]) -> list[Cell]:
-        """Where the ids are lost: the cell after its question, or one that defines what only it does."""
+        """Find an answer whose id is lost: after its question, or defining what only its slot does."""
         if not is_answer(slot) and (
             task := [c for c in cells if c.source.strip() == without_scheme(slot.source).strip()]
         ):

@@ -74,7 +74,7 @@ def _hold(incidents: Iterable[Incident], files: Collection[str]) -> Message | No
 
 
 def _as_hold(kind: str, what: str, files: Collection[str]) -> Message | None:
-    """None if the incident would have happened in the student's own Jupyter too."""
+    """The hold for an incident, or None if it would have happened in the student's own Jupyter too."""
     if kind == "module" and what.startswith("google.colab"):
         return Message("held_colab")
     if kind in ("module", "attribute") and _COMES_AND_GOES.fullmatch(what):
@@ -103,7 +103,7 @@ def _is_own_mistake(module: str) -> bool:
 
 
 def _may_exist_at_home(path: str, files: Collection[str]) -> bool:
-    """It lies outside the working folder, or is one of the files, spelt as Windows or macOS accepts."""
+    """Whether a missing path is absolute, or is one of the files as Windows or macOS would accept it."""
 
     def key(name: str) -> str:  # an LMS or a browser renames a second data.csv to data-1.csv or data (1).csv
         return re.sub(

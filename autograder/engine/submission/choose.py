@@ -27,6 +27,8 @@ from .answers import Answers
 
 @dataclass(frozen=True)
 class Chosen:
+    """The notebook that will be graded."""
+
     path: str
     cells: list[Cell]
     notes: tuple[Message, ...]
@@ -83,7 +85,7 @@ def share_out(assignment: Assignment, files: Files) -> list[Share]:
 
 
 def _traits(cells: Iterable[Cell]) -> set[tuple[str, str]]:
-    """By which a notebook is known: its cells' ids and texts, and the names that it defines."""
+    """What a notebook is recognised by: its cells' ids and texts, and the names that it defines."""
     found = set()
     for cell in cells:
         found |= {("id", cell.grade_id), ("text", visible(cell.source).strip())}
@@ -159,7 +161,7 @@ def _is_unanswered(assignment: Assignment, cells: Sequence[Cell]) -> bool:
 
 
 def choose_notebook(assignment: Assignment, answers: frozenset[str], files: Files) -> Chosen:
-    """`answers` are those that students write."""
+    """Choose the notebook to grade among the files. `answers` are the names that students write."""
     readable, damaged = _read_all(_own(assignment, files))
     written = {cell.grade_id for cell in assignment.master if is_manual(cell)}
     given = {cell.source for cells in assignment.versions.values() for cell in cells}
@@ -224,7 +226,7 @@ def _is_handout(assignment: Assignment, cells: list[Cell]) -> bool:
 
 
 def _may_belong(cells: list[Cell], answers: frozenset[str]) -> bool:
-    """Of a notebook that defines no answer: it has a stub of one, quotes one, or may import them all."""
+    """Whether a notebook without answers has a stub of one, quotes one, or may import them all."""
     names = "|".join(map(re.escape, answers))
     quoted = re.compile(rf"\bdef +({names})\b|(\b|\\n)({names})`? *=")
     imports_all = any(ANY in s.binds for cell in cells if cell.kind == "code" for s in split(cell.source))
@@ -232,7 +234,7 @@ def _may_belong(cells: list[Cell], answers: frozenset[str]) -> bool:
 
 
 def _seems_foreign(assignment: Assignment, answers: frozenset[str], cells: list[Cell]) -> bool:
-    """It lacks most of our answers, even as stubs, and has more answers of some other kind.
+    """Whether a notebook lacks most of our answers, even as stubs, and has more of some other kind.
 
     A student who began a notebook of their own, and got only so far, has few or none.
     """

@@ -82,7 +82,7 @@ class Unread:
         return versions
 
     def _in_text(self, text: str) -> Versions:
-        """In prose, Markdown, HTML or JSON, where code cannot be parsed."""
+        """The answers that seem to be defined in prose, HTML or JSON, where code cannot be parsed."""
         text = html.unescape(re.sub(r"<[^<>\n]{1,200}>", "", text)).replace("\\n", "\n")
         return {
             name: {""}
@@ -105,7 +105,7 @@ def _quoted(source: str) -> str:
 
 
 def _canonical(code: str) -> str:
-    """Without comments or layout."""
+    """The code without its comments or layout."""
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.dump(ast.parse(code))

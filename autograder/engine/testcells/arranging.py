@@ -34,7 +34,7 @@ def arrange(master: Sequence[Cell], cells: Sequence[Cell]) -> list[Placed]:
 
 
 def _gap(placed: Sequence[Placed], missing: Cell) -> int:
-    """A test goes as late as it can, after all that may be its answer, and any other cell as early."""
+    """Where to put a deleted cell: a test after all that may be its answer, any other cell early."""
     numbers = [each.master.number if each.master else None for each in placed]
     start = max((n + 1 for n, number in enumerate(numbers) if number and number < missing.number), default=0)
     if not is_test(missing):
@@ -43,7 +43,7 @@ def _gap(placed: Sequence[Placed], missing: Cell) -> int:
 
 
 def _partners(master: Sequence[Cell], cells: Sequence[Cell]) -> dict[int, int]:
-    """By the index of a student's cell, that of the master's: by its id, its text, or what it defines."""
+    """Match the student's cells to the master's, by id, by text, or by what they define."""
     by_id = {cell.grade_id: index for index, cell in enumerate(master) if cell.grade_id}
     released = [visible(cell.source).strip() for cell in master]
     claims: dict[int, int] = {}

@@ -106,7 +106,7 @@ class Decider:
         return False
 
     def _lacks_an_array(self, site: Site, operands: tuple[Any, ...]) -> bool:
-        """Broadcasting lets one number, or none, pass for any number of equal ones."""
+        """Whether one number, or none, stands where the model had several, and would pass by broadcasting."""
         if not site.lifted.broadcasts:
             return False
         several = {place for place, operand in enumerate(operands) if _size(operand) > 1}
@@ -178,7 +178,7 @@ def _length(value: Any) -> int:
 
 @lru_cache(maxsize=4096)
 def _compiled(code: str, names: tuple[str, ...]) -> Callable[..., Any]:
-    """The code is the instructor's own."""
+    """Compile an assertion's template, which is the instructor's own code."""
     function = eval(ast.unparse(_Careful().visit(ast.parse(code))), {"_times": _times})
     library = [implementation(name) for name in names]
     return lambda operands: function(*library, *operands)
@@ -199,7 +199,7 @@ def _evaluate(site: Site, operands: tuple[Any, ...]) -> tuple[bool | None, type[
 
 
 def _would_explode(operands: tuple[Any, ...]) -> bool:
-    """A column against a row makes a square, as does their product."""
+    """Whether broadcasting would take too much memory, as a long column against a row does."""
     shapes = [shape for shape in map(_shape, operands) if shape]
     for one, other in itertools.combinations(shapes, 2):
         pairs = list(itertools.zip_longest(one[::-1], other[::-1], fillvalue=1))
@@ -209,7 +209,7 @@ def _would_explode(operands: tuple[Any, ...]) -> bool:
 
 
 def _could_run_text(operands: tuple[Any, ...]) -> bool:
-    """sympy evaluates text that it meets in some comparisons."""
+    """Whether a formula would meet text, which sympy evaluates in some comparisons."""
     is_formula = [type(operand).__module__.startswith("sympy") for operand in operands]
     return any(is_formula) and any(
         isinstance(operand, str | list | tuple) and "'" in repr(operand) for operand in operands
@@ -229,7 +229,7 @@ def _size(value: Any) -> int:
 
 
 def _rounded(value: Any) -> Any:
-    """So that two students' arithmetic need not agree in the last digit."""
+    """A rounded sample of a value, so that alike mistakes match despite their last digits."""
     if isinstance(value, np.ndarray):
         return value.shape, _rounded(value.ravel()[:: max(1, value.size // 50)].tolist())
     if type(value) in (list, tuple):

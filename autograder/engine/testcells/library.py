@@ -57,7 +57,7 @@ OF_TRUTH = re.compile(r".*\.(assert_|ok_|assert_?(true|false))", re.IGNORECASE)
 
 
 def implementation(name: str) -> Any:
-    """nose's assertions are unittest's under other names, so the grader needs no nose."""
+    """The function that a dotted name stands for. nose's assertions are taken from unittest."""
     if not name.startswith(("nose.", "unittest.")):
         return pkgutil.resolve_name(name)
     own = name.rpartition(".")[2]

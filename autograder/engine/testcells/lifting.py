@@ -40,6 +40,8 @@ class _Kind(IntEnum):
 
 @dataclass
 class Lifted:
+    """An assertion, split into a template and its operands."""
+
     template: ast.expr = field(default_factory=lambda: ast.Constant(None))
     functions: list[tuple[str, ast.expr]] = field(default_factory=list)  # each with its dotted name
     constants: list[tuple[str, ast.expr]] = field(default_factory=list)
@@ -82,7 +84,7 @@ class _Lifter:
         self._collections: list[ast.expr] = []  # where any iterator will do
 
     def truth(self, node: ast.expr) -> ast.expr:
-        """Of an operand, only its truth crosses: any object will do where the model had True."""
+        """The template for a value that is only tested for truth, so that any true object will do."""
         if self._kind(node) == _Kind.OPERAND:
             return self._operand(judge_call("truth", node))
         return self._template(node)

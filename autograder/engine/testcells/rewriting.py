@@ -43,7 +43,7 @@ class Site:
 
 
 class Rewriter(ast.NodeTransformer):
-    """`sites` gathers those of a whole notebook, since one cell may call a function of another's."""
+    """Rewrites one cell's assertions. `sites` gathers a whole notebook's, since cells share functions."""
 
     def __init__(self, names: Names, sites: list[Site], as_written: AsWritten) -> None:
         self._names, self._sites, self._as_written = names, sites, as_written

@@ -95,7 +95,7 @@ class Scoring:
         return self._trace(position, cell.number, statements, replies, message)
 
     def _outside_a_test(self, question: object) -> list[object]:
-        """A student's cell may call a function that a test cell defined."""
+        """Decide an assertion that a student's cell has reached, through a test cell's function."""
         return Decider(self._suite, next(iter(self._suite.tests.values())), False).answer(question)
 
     def _trace(

@@ -12,7 +12,7 @@ from ..wire.protocol import do_request
 
 
 def outputs_of(place: Place, cells: Sequence[Cell], wanted: Collection[int]) -> dict[int, list[Any]]:
-    """By number. No hidden test or check comes near this run, so all that it says may be shown."""
+    """Run the cells, and return the outputs of the `wanted`. No hidden test comes near this run."""
     code = [cell for cell in cells if cell.kind == "code" and cell.number <= max(wanted)]
     runner = CellRunner(
         place, "\n".join(cell.source for cell in code), {cell.number: cell.source for cell in code}

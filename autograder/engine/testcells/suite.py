@@ -21,6 +21,8 @@ _EXPECTS_AN_ERROR = re.compile(r"^\s*(except\b|raise\b)|raises|Raises|\bfail\(",
 
 @dataclass(frozen=True)
 class Test:
+    """One test cell, rewritten and ready to run."""
+
     cell: Cell
     statements: tuple[Statement, ...]  # as the instructor wrote them
     prelude: str  # puts back the helpers and imports that it relies on
@@ -71,7 +73,7 @@ class Suite:
 
     @cached_property
     def for_students(self) -> "Suite":
-        """Without its hidden tests, and decided in the student's process as Validate would."""
+        """This suite without its hidden tests, and decided in the student's process as Validate would."""
         suite = Suite(
             [replace(cell, source=visible(cell.source)) for cell in self.master],
             self._files,
@@ -96,7 +98,7 @@ class Suite:
                     self._helpers[name] = statement
 
     def _prelude(self, statements: Sequence[Statement]) -> str:
-        """A notebook can replace `check` or `assert_raises` with a function that does nothing."""
+        """Code that puts back a test's helpers and imports, which a notebook could have replaced."""
         parts: list[str] = []
         waiting, seen = [s.code for s in statements], set[str]()
         while waiting:
@@ -116,7 +118,7 @@ class Suite:
         return "\n".join(parts)
 
     def _from_modules(self, cell: Cell) -> Iterator[str]:
-        """Likewise for the comparing functions that a test takes from a released .py file."""
+        """Code that puts back the comparing functions that a test takes from a released .py file."""
         called = {*re.findall(r"(\w+)\(", cell.source)}
         imports = "\n".join(c.source for c in self.master[: self.master.index(cell) + 1] if c.kind == "code")
         for path, data in self._files.items():

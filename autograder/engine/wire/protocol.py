@@ -64,7 +64,7 @@ def run_request(pieces: Iterable[Piece]) -> list[object]:
 
 
 def do_request(operation: str, *operands: object) -> list[object]:
-    """For operands that JSON holds as they are."""
+    """A request to do something, with operands that JSON holds as they are."""
     return ["do", operation, operands, {}, {}]
 
 
@@ -83,6 +83,6 @@ def places_in(stack: str) -> list[tuple[int, int]]:
 
 
 def dotted_name(thing: object) -> str:
-    """Of a class or a function; otherwise ""."""
+    """The full name of a class or a function, or "" for anything else."""
     module, name = getattr(thing, "__module__", None), getattr(thing, "__qualname__", None)
     return f"{module}.{name}" if isinstance(module, str) and isinstance(name, str) else ""

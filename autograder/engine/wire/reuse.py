@@ -53,7 +53,7 @@ def as_view(result: Any, described: Any, operands: Sequence[Any]) -> Any:
 
 
 class Numbering:
-    """In the student's process."""
+    """Numbers the latest lists and arrays that leave the student's process."""
 
     def __init__(self) -> None:
         self._recent: dict[int, tuple[int, object]] = {}  # by id; holding an object keeps its id unique
@@ -69,7 +69,7 @@ class Numbering:
 
 
 class Copies:
-    """In the grader, for one check."""
+    """Keeps the grader's copies of those, for one check."""
 
     def __init__(self) -> None:
         self._recent: dict[int, tuple[object, bytes]] = {}  # each copy, and its content when it last came
@@ -91,7 +91,7 @@ class Copies:
 
 
 def _refilled(old: Any, new: Any) -> Any:
-    """Not in depth: a row that was replaced must keep its content for whoever holds it."""
+    """Refill a copy, but not in depth: a replaced row must keep its content for whoever holds it."""
     if old is new or type(old) is not type(new) or type(old) is np.ndarray:
         return overwrite(old, new)
     old.clear()

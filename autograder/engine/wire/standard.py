@@ -30,7 +30,7 @@ class Unsuited(Exception):
 
 
 class Allowance:
-    """A few bytes can describe a huge range or an empty matrix, so their sizes count against a limit too."""
+    """Limits the size of what is built, since a few bytes can describe a huge range or matrix."""
 
     def __init__(self) -> None:
         self._left = 2 * _MAX_RANGE
@@ -182,7 +182,7 @@ def _sizes(shape: tuple[object, ...]) -> list[int]:
 
 
 def zone_name(zone: tzinfo | None) -> str | float | None:
-    """Its key, or its offset in seconds."""
+    """A time zone's key, or its offset in seconds."""
     if type(zone) is timezone:
         return zone.utcoffset(None).total_seconds()
     if zone is None:

@@ -146,7 +146,7 @@ def _array(parts: object) -> Any:
 
 
 def _sparse(kind: str, shape: tuple[int, int], entries: list[Any], allowance: Allowance) -> object:
-    """By way of coordinates, which scipy checks: its compiled code trusts any other layout."""
+    """Build a sparse matrix from coordinates, which scipy checks. It trusts any other layout."""
     from scipy import sparse
 
     data, rows, columns = entries

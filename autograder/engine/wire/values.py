@@ -127,7 +127,7 @@ class _Encoder:
 
 
 class Decoder:
-    """Unless it is `exact`, a numpy number becomes Python's own, which is what a check expects of one."""
+    """Builds values from data. Unless it is `exact`, numpy's numbers become Python's, as checks expect."""
 
     def __init__(
         self, resolve: Callable[[Any], Any] = _no_references, exact: bool = True, known: Sequence[object] = ()
