@@ -13,6 +13,7 @@ import numpy as np
 
 from autograder.course.assignment import Assignment
 from autograder.engine.checks.collected import CollectedChecks, collect
+from autograder.engine.checks.trace import Trace, trace
 from autograder.engine.checks.workspace import Workspace
 from autograder.engine.forking import in_a_fork
 
@@ -48,6 +49,7 @@ def record(assignment: Assignment) -> Comparisons:
 
     def use(checks: CollectedChecks) -> Comparisons:
         recorder: Any = _Recorder(assignment)
+        trace.set(Trace())
         for check, following in pairwise([*(item.id for item in checks.items), ""]):
             found[check] = []
             # A check may go on to judge a result by itself, which cannot be spelt out.

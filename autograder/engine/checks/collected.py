@@ -191,6 +191,10 @@ class CollectedChecks:
         finally:
             self.seed_for(self._running)
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_call(self) -> None:
+        trace.get().has_fixtures = True
+
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> pytest.TestReport:
         """Keep the error. The report is bare, since formatting a traceback costs more than most checks."""
         if call.excinfo:

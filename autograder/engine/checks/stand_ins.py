@@ -4,9 +4,11 @@ import builtins
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import pytest
+
 from .. import wire
 from .handles import About, Handle, Link, Route, loaded, make_handle, reached_by
-from .trace import Failed
+from .trace import Failed, trace
 
 _LIBRARIES = {
     *("builtins", "numpy", "scipy", "pandas", "sympy", "sklearn", "networkx"),
@@ -88,6 +90,10 @@ def as_raised(failed: Failed, described: object, builtin: str, text: str, iterat
     ends_loop = issubclass(kind, StopIteration) and not iterating
     if ends_loop or issubclass(kind, BaseExceptionGroup) or not issubclass(kind, Exception | SystemExit):
         return failed
+    if (
+        issubclass(kind, SystemExit) and not trace.get().has_fixtures
+    ):  # one of pytest's outcomes, as a Failed is
+        kind = _look_alike(kind.__name__, (kind, pytest.fail.Exception))
     error: BaseException = kind.__new__(kind)
     simple = all(type(each) in (str, int, float) for each in arguments)
     error.args = arguments if simple else (text,)

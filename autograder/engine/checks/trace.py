@@ -5,6 +5,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+import pytest
+
 from ...messages import Message
 from ..running.outcome import Incident, WrongValue
 
@@ -18,10 +20,14 @@ Manner = Literal[
 ]
 
 
-class Failed(BaseException):
-    """The student's answer fails the running check. A check's `except Exception` cannot swallow it."""
+class Failed(pytest.fail.Exception):  # type: ignore[name-defined]
+    """The student's answer fails the running check. A check's `except Exception` cannot swallow it.
+
+    It is one of pytest's outcomes, since any other BaseException leaves a fixture unusable for later checks.
+    """
 
     def __init__(self, kind: str, seen: WrongValue | None = None, **details: object) -> None:
+        super().__init__(kind)
         name = details.get("name") or trace.get().last_name
         self.message = Message(kind, {**details, "name": name})
         self.seen = seen
@@ -64,6 +70,7 @@ class Trace:
     reused_a_result: bool = False
     breakage: str = ""  # the check's own error, if it broke
     broke_early: bool = False  # it might otherwise have gone on to object to a changed argument
+    has_fixtures: bool = False  # all are made, and the check itself has begun
     names: list[str] = field(default_factory=list)
     called: bool = False  # whether the last name was a function
     incidents: list[Incident] = field(default_factory=list)

@@ -17,7 +17,7 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from ...course.assignment import Assignment, digest
-from ...notebook.cells import Cell, is_lesson, is_test
+from ...notebook.cells import Cell, is_answer, is_lesson, is_test
 from ...notebook.statements import names_in, split
 from ...storage import write_file
 from ..confine.files import import_path
@@ -38,7 +38,8 @@ _MOVE_OBJECTS = "__import__('sys').padding = [bytes(n % 600) for n in range(50_0
 @dataclass(frozen=True)
 class _Observations:
     changes: Mapping[int, Collection[str]]  # by a tagged cell's number
-    difference: str  # why no cell can be skipped, if none can
+    draws: bool = False  # an untagged cell seeds a global random generator, or draws from one
+    difference: str = ""  # why no cell can be skipped, if none can
 
 
 class _NoSnapshot(Exception):
@@ -64,7 +65,16 @@ def prove_skipping(
         needed = names_in_code(other for other in running if other is not cell) | _UNNAMED_STATE
         causes = ", ".join(map(_in_words, sorted(needed.intersection(seen.changes[cell.number]))))
         remarks.append(f"{assignment.where(cell)} runs for everyone, since it may change {causes}")
-    return Skippable(sets, _statements_of(masters)), remarks
+    # The same notebook, had a student written its answers:
+    given = _statements_of([cell for cell in masters if not is_answer(cell)])
+    for_students = Skippable(sets, given, seen.draws).left_out_of(cells)
+    remarks += [
+        f"{assignment.where(cell)} runs for students, since their code could change the data or the random"
+        " state that it uses"
+        for cell in tagged
+        if cell.number in skipped and cell.number not in for_students
+    ]
+    return Skippable(sets, _statements_of(masters), seen.draws), remarks
 
 
 def _in_words(name: str) -> str:
@@ -95,14 +105,14 @@ def _cached_observations(cells: Sequence[Cell], tagged: Sequence[Cell], place: P
     with contextlib.ExitStack() as held:
         with contextlib.suppress(OSError, ValueError):
             held.enter_context(FileLock(path.with_suffix(".lock")))  # other workers wait for this one's proof
-            changes, difference = json.loads(path.read_bytes())
-            return _Observations(dict(changes), difference)
+            changes, draws, difference = json.loads(path.read_bytes())
+            return _Observations(dict(changes), draws, difference)
         try:
             seen = _observe(cells, tagged, place)
         except _NoSnapshot:
-            seen = _Observations({}, "the model answer's variables could not be compared")
+            seen = _Observations({}, difference="the model answer's variables could not be compared")
         with contextlib.suppress(OSError):  # without a cache folder, each worker makes its own proof
-            write_file(path, json.dumps([[*seen.changes.items()], seen.difference]).encode())
+            write_file(path, json.dumps([[*seen.changes.items()], seen.draws, seen.difference]).encode())
         return seen
 
 
@@ -116,8 +126,9 @@ def _observe(cells: Sequence[Cell], tagged: Sequence[Cell], place: Place) -> _Ob
         changed = _differing(before, after) - (_differing(earlier, before) - reached)
         # A cell may bind a name to the value that it has already, which would not be so for every student.
         changes[cell.number] = sorted(changed | names_in(cell.source))
+    draws = any(RANDOM_STATE in _differing(*with_them[cell.number]) for cell in cells if cell not in tagged)
     if not (candidates := _candidates(cells, changes)):
-        return _Observations(changes, "")
+        return _Observations(changes, draws)
     without = _snapshots(cells, tagged, candidates, place)
     control = _snapshots([Cell(0, "code", _MOVE_OBJECTS), *cells], tagged, candidates, place)
     ignored = {FILES}.union(*candidates.values())  # the files' digest holds their times
@@ -126,8 +137,8 @@ def _observe(cells: Sequence[Cell], tagged: Sequence[Cell], place: Place) -> _Ob
         ignored |= _differing(ours, control[cell.number][-1])  # such as a figure, or the time of day
         for name in sorted(_differing(ours, with_them[cell.number][-1]) - ignored):
             if not OUTPUT_HISTORY.fullmatch(name):
-                return _Observations({}, f"without them, {_in_words(name)} differs")
-    return _Observations(changes, "")
+                return _Observations({}, difference=f"without them, {_in_words(name)} differs")
+    return _Observations(changes, draws)
 
 
 def _differing(one: Snapshot, other: Snapshot) -> set[str]:
@@ -137,7 +148,7 @@ def _differing(one: Snapshot, other: Snapshot) -> set[str]:
 def _snapshots(
     cells: Sequence[Cell], tagged: Sequence[Cell], left_out: Collection[int], place: Place
 ) -> dict[int, list[Snapshot]]:
-    """Run the cells, and return the state after each, and twice before a tagged one."""
+    """Run the cells, and return the state before and after each. Before a tagged one it is taken twice."""
     runner = CellRunner(place, "\n".join(cell.source for cell in cells), {})
 
     def snapshot() -> Snapshot:
@@ -149,7 +160,8 @@ def _snapshots(
     def states_around(cell: Cell) -> Iterator[Snapshot]:
         if cell in tagged:
             runner.run("draw", piece_of(0, _DRAW, numbered=False))
-            yield from (snapshot(), snapshot())
+            yield snapshot()
+        yield snapshot()
         for key, piece in enumerate(_one_by_one(cell) if cell.number not in left_out else []):
             runner.run((cell.number, key), piece)
         yield snapshot()

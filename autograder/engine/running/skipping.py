@@ -25,6 +25,7 @@ class Skippable:
 
     sets: Mapping[str, frozenset[str]] = field(default_factory=dict)  # by a skippable cell's text
     proved_with: Collection[str] = ()  # the text of each statement of the master
+    draws: bool = False  # the master uses a global random generator, from which a student's code may draw too
 
     def left_out_of(self, cells: Sequence[Cell], files: Iterable[str] = ()) -> LeftOut:
         """The untouched skippable cells that can be left out of this notebook. `files` lie beside it."""
@@ -35,6 +36,7 @@ class Skippable:
         modules = {part for name in files if name.endswith(".py") for part in PurePosixPath(name[:-3]).parts}
         statements = [each for cell in cells for each in split(cell.source)]
         reach = {cell.number: reached_by(cell, statements) for cell in cells if cell.number in left_out}
+        draws = self.draws or any(SEEDS in each.uses for each in statements)
         while left_out:
             running = [cell for cell in cells if cell.number not in left_out]
             named, run = (
@@ -45,18 +47,21 @@ class Skippable:
                 number: names
                 for number, names in left_out.items()
                 if named.isdisjoint(names)
-                and not self._may_act_anew([each for each in reach[number] if each.code in run], modules)
+                and not self._may_act_anew(
+                    [each for each in reach[number] if each.code in run], modules, draws
+                )
             }
             if still == left_out:
                 break
             left_out = still
         return left_out
 
-    def _may_act_anew(self, reached: Sequence[Statement], modules: set[str]) -> bool:
+    def _may_act_anew(self, reached: Sequence[Statement], modules: set[str], draws: bool) -> bool:
         """Whether these statements hold both code of the student's own and something that it could change."""
         own = [each for each in reached if each.code not in self.proved_with]
         imported = _imported_by(reached)
-        acts = any(each.effects.changes - imported or each.uses & {SEEDS, WRITES} for each in own)
+        acts = any(each.effects.changes - imported or WRITES in each.uses for each in own)
+        acts |= draws and not all(each.is_constant or each.is_import for each in own)
         return acts or (bool(own) and any(_may_hold_state(each, modules) for each in reached))
 
 

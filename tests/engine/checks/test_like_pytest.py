@@ -157,3 +157,29 @@ def test_as_in_one_process(pool, tmp_path, right, wrong, check):
     assert scores(pool, right, checks, right, wrong) == [1, 0]
     if "assert_close" not in check:  # which only the grader has
         assert [sum(each) for each in in_plain_pytest(tmp_path, checks, [right, wrong])] == [1, 0]
+
+
+def test_a_fixture_that_calls_the_student_fails_each_check_that_needs_it(pool):
+    checks = """
+@pytest.fixture
+def result(student): return student.f(1)
+def test_a(result): assert result == 1
+def test_b(result): assert result == 1
+def test_c(student): assert student.g"""
+    bodies = [
+        "return x",
+        "raise NotImplementedError",
+        "exit()",
+        "import os; os._exit(0)",
+        "raise KeyboardInterrupt",
+    ]
+    answers = ["g = 1", *(f"g = 1\ndef f(x): {body}" for body in bodies)]
+    assert scores(pool, answers[1], checks, *answers) == [1, 3, 1, 1, 1, 1]
+
+
+def test_an_exit_can_be_expected(pool):
+    checks = """
+def test_a(student):
+    with pytest.raises(SystemExit) as caught: student.f()
+    assert caught.value.code == 2 and caught.type is SystemExit"""
+    assert scores(pool, "def f(): exit(2)", checks, "def f(): exit(2)", "def f(): exit(1)") == [1, 0]

@@ -137,7 +137,7 @@ def test_the_proof_is_made_once_for_each_version_of_the_master(pool):
 
     assert remarks("print(len(data))", 1) == ()
     [proof] = [path for path in proofs() if "only_here" in path.read_text()]
-    proof.write_text('[[[2, []]], "a forged difference"]')
+    proof.write_text('[[[2, []]], false, "a forged difference"]')
     assert "forged" in remarks("print(len(data))", 2)[0]
     assert remarks("print(data.append(1))", 2) == (
         "solutions/a/a.ipynb, cell 2 runs for everyone, since it may change `data`",
@@ -182,7 +182,22 @@ def test_which_cells_are_left_out(own, skipped):
 def test_an_answer_that_changes_its_argument_meets_the_tagged_cells_calls(grade_with):
     cells = ["x0 = [0]", ..., tagged("print(f(x0))"), "value = f(x0)"]
     answers = "def f(x): return x[0] + 1", "def f(x): x[0] += 1; return x[0]"
-    assert grade_with(cells, "def f(x): return 1 + x[0]", "value == 1", *answers) == ([1, 0], "")
+    scores, remarks = grade_with(cells, "def f(x): return 1 + x[0]", "value == 1", *answers)
+    assert scores == [1, 0]
+    assert "cell 3 runs for students" in remarks
+
+
+def test_an_answer_may_draw_where_the_model_does_not(grade_with):
+    cells = [
+        "import random\ngetattr(random, 'seed')(0)",
+        ...,
+        tagged("print(f())"),
+        "drawn = random.random()",
+    ]
+    drawing = "def f(): return random.random()"
+    answer = f"{drawing}\nvalue = " + value_in_python(cells[0], drawing, "f()", "value = random.random()")
+    model = "def f(): return 0.5\nvalue = " + value_in_python(cells[0], "value = random.random()")
+    assert grade_with(cells, model, "value == drawn", answer, names="value drawn")[0] == [1]
 
 
 def test_a_variable_that_differs_in_every_run_is_no_reason_to_run_a_cell(grade_with):
