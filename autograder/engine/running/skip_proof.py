@@ -103,7 +103,7 @@ def _cached_observations(cells: Sequence[Cell], tagged: Sequence[Cell], place: P
     key = digest({**place.files, place.path: ascii(conditions).encode()})
     path = user_cache_path("spingrade") / f"skipping-{key}.json"
     with contextlib.ExitStack() as held:
-        with contextlib.suppress(OSError, ValueError):
+        with contextlib.suppress(OSError, ValueError, TypeError):
             held.enter_context(FileLock(path.with_suffix(".lock")))  # other workers wait for this one's proof
             changes, draws, difference = json.loads(path.read_bytes())
             return _Observations(dict(changes), draws, difference)
