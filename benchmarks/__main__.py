@@ -37,7 +37,7 @@ def main() -> None:
         "--sample", type=int, default=10 * CORES, help=f"submissions that peers run, to {CLASS}"
     )
     parser.add_argument("--seed", type=int, default=1, help="of the simulated classes")
-    parser.add_argument("--commit", default="fab4fbe", help="that `earlier` compares with (default: 0.1.0)")
+    parser.add_argument("--commit", default="4ccf11b", help="that `earlier` compares with (default: 0.2.0)")
     parser.add_argument(
         "--course", type=Path, help="for `course`: one with test cells and submissions, which run UNCONFINED"
     )
