@@ -39,18 +39,13 @@ class Skippable:
         draws = self.draws or any(SEEDS in each.uses for each in statements)
         while left_out:
             running = [cell for cell in cells if cell.number not in left_out]
-            named, run = (
-                names_in_code(running),
-                {each.code for cell in running for each in split(cell.source)},
-            )
-            still = {
-                number: names
-                for number, names in left_out.items()
-                if named.isdisjoint(names)
-                and not self._may_act_anew(
-                    [each for each in reach[number] if each.code in run], modules, draws
-                )
-            }
+            named = names_in_code(running)
+            runs = {each.code for cell in running for each in split(cell.source)}
+            still = {}
+            for number, names in left_out.items():
+                reached = [each for each in reach[number] if each.code in runs]
+                if named.isdisjoint(names) and not self._may_act_anew(reached, modules, draws):
+                    still[number] = names
             if still == left_out:
                 break
             left_out = still
