@@ -90,9 +90,8 @@ def as_raised(failed: Failed, described: object, builtin: str, text: str, iterat
     ends_loop = issubclass(kind, StopIteration) and not iterating
     if ends_loop or issubclass(kind, BaseExceptionGroup) or not issubclass(kind, Exception | SystemExit):
         return failed
-    if (
-        issubclass(kind, SystemExit) and not trace.get().has_fixtures
-    ):  # one of pytest's outcomes, as a Failed is
+    # A SystemExit would leave a fixture unusable for later checks, unless it is one of pytest's outcomes too.
+    if issubclass(kind, SystemExit) and not trace.get().has_fixtures:
         kind = _look_alike(kind.__name__, (kind, pytest.fail.Exception))
     error: BaseException = kind.__new__(kind)
     simple = all(type(each) in (str, int, float) for each in arguments)

@@ -74,7 +74,7 @@ class Planner:
 
     def __init__(self, assignment: Assignment, answers: frozenset[str]) -> None:
         """`answers` are the names that the checks ask for."""
-        self.answers, self.model_names = answers, assignment.model_names
+        self._answers, self.model_names = answers, assignment.model_names
         masters = assignment.versions.values()
         self._masters = [[c for c in cells if c.kind == "code" and not is_lesson(c)] for cells in masters]
         self._texts = [[s.code for c in cells for s in split(c.source)] for cells in self._masters]
@@ -94,7 +94,7 @@ class Planner:
         """What follows a deliberate stop in its cell is a draft, and replaces no answer that is written."""
         shelved, written, stopped_in = set(), set[str](), None
         for position, step in enumerate(steps):
-            answers = step.statement.binds & self.answers
+            answers = step.statement.binds & self._answers
             if stopped_in == step.cell and answers & written:
                 shelved.add(position)
             elif not step.statement.is_stub:
@@ -129,7 +129,7 @@ class Planner:
                     for step in _steps(cell.number, cell.source)
                     # The rest of it may be an old draft, which must not replace what a code cell says.
                     if not step.statement.binds
-                    & (written if step.statement.is_function else written & self.answers)
+                    & (written if step.statement.is_function else written & self._answers)
                 ]
                 place = next(
                     (n for n, step in enumerate(plan.steps) if step.cell > cell.number), len(plan.steps)

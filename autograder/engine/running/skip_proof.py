@@ -25,7 +25,7 @@ from ..version import source_digest
 from ..wire.protocol import FILES, OUTPUT_HISTORY, RANDOM_STATE, SETTINGS, Piece, do_request
 from .by_cell import CellRunner, piece_of
 from .place import Place
-from .skipping import Skippable, names_in_code, reached_by
+from .skipping import Skippable, names_in_code, statements_behind
 
 Snapshot = dict[str, str]  # a digest of each variable, and of the state that has no variable
 _UNNAMED_STATE = {RANDOM_STATE, FILES, SETTINGS}
@@ -122,7 +122,7 @@ def _observe(cells: Sequence[Cell], tagged: Sequence[Cell], place: Place) -> _Ob
     for cell in tagged:
         earlier, before, after = with_them[cell.number]
         # What differs although nothing ran is opaque, and counts as changed only if the cell reaches it.
-        reached = {name for each in reached_by(cell, statements) for name in each.binds}
+        reached = {name for each in statements_behind(cell, statements) for name in each.binds}
         changed = _differing(before, after) - (_differing(earlier, before) - reached)
         # A cell may bind a name to the value that it has already, which would not be so for every student.
         changes[cell.number] = sorted(changed | names_in(cell.source))

@@ -35,7 +35,9 @@ class Skippable:
         }
         modules = {part for name in files if name.endswith(".py") for part in PurePosixPath(name[:-3]).parts}
         statements = [each for cell in cells for each in split(cell.source)]
-        reach = {cell.number: reached_by(cell, statements) for cell in cells if cell.number in left_out}
+        reach = {
+            cell.number: statements_behind(cell, statements) for cell in cells if cell.number in left_out
+        }
         draws = self.draws or any(SEEDS in each.uses for each in statements)
         while left_out:
             running = [cell for cell in cells if cell.number not in left_out]
@@ -60,7 +62,7 @@ class Skippable:
         return acts or (bool(own) and any(_may_hold_state(each, modules) for each in reached))
 
 
-def reached_by(cell: Cell, statements: Sequence[Statement]) -> list[Statement]:
+def statements_behind(cell: Cell, statements: Sequence[Statement]) -> list[Statement]:
     """The statements that make or change what a cell uses, what those use, and so on."""
     imported, makers = _imported_by(statements), defaultdict(list)
     for each in statements:

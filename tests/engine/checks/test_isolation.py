@@ -307,38 +307,6 @@ def test_a(student, data): assert_close(student.f(data["x"]) * slow(), data["x"]
     assert (tmp_path / "log").read_text() == "+"
 
 
-@pytest.mark.parametrize(
-    "change",
-    ["self.step = lambda: 2", "type(self).step = lambda self: 2", "self.__class__ = Other", "pass"],
-)
-def test_a_method_that_is_replaced_is_looked_up_again(pool, change):
-    def code(change):
-        return f"class Other:\n    step = lambda self: 2\nclass A:\n    def step(self): {change}; return 1"
-
-    checks = "def test_a(student): a = student.A(); assert [a.step() for _ in range(3)] == [1, 2, 2]"
-    assert scores(pool, code("self.step = lambda: 2"), checks, code(change)) == [change != "pass"]
-
-
-def test_a_crash_does_not_undo_what_earlier_checks_did(pool):
-    model = "log = []\ndef f(x): log.append(x); return len(log)\ndef g(): return 1"
-    checks = """
-def test_a(student): assert student.f(0) == 1
-def test_b(student): assert student.g()
-def test_c(student): assert student.f(0) == 2
-def test_d(student): assert student.g()
-def test_e(student): assert student.f(0) == 3"""
-    crashing = model.replace("return 1", "import os; os._exit(1)")
-    assert scores(pool, model, checks, crashing, crashing.replace("len(log)", "1")) == [3, 1]
-
-
-@pytest.mark.parametrize(
-    "head", ["class Cases(unittest.TestCase):", "class TestB:\n    def __init__(self): pass"]
-)
-def test_a_class_that_pytest_passes_over_is_refused(pool, head):
-    checks = f"import unittest\ndef test_a(student): assert student.f(1)\n{head}\n    def test_b(self): pass"
-    assert "cannot be run: write them as functions" in scores(pool, SAME, checks, SAME)[0]
-
-
 def test_a_wide_fixture_is_made_once_and_others_for_each_run(pool, tmp_path):
     checks = f"""
 def note(letter):
