@@ -88,7 +88,7 @@ def _course_of(coursedir: Any) -> Course:
 
 
 def _autograde(course: Course, names: list[str], app: Any) -> None:
-    with LocalPool(course, "confined") as pool:
+    with LocalPool(course, "confined").announcing(terminal.sandbox_announcer()) as pool:
         summary = Batch(course, pool, force=app.force, students=app.coursedir.student_id).grade(names)
     summary.standings = [s for s in summary.standings if selects(app.coursedir.student_id, s.person.id)]
     terminal.show_summary(course, summary)
@@ -97,7 +97,7 @@ def _autograde(course: Course, names: list[str], app: Any) -> None:
 
 
 def _generate_assignment(course: Course, names: list[str], app: Any) -> None:
-    with LocalPool(course, "confined") as pool:
+    with LocalPool(course, "confined").announcing(terminal.sandbox_announcer()) as pool:
         for name in names:
             release(course, proof := verify(course.assignment(name), pool), to_exchange=False)
             terminal.show_proof(proof, in_full=False)

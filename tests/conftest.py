@@ -3,6 +3,7 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+import machines  # noqa: F401  It forbids namespaces, if asked to, before any worker starts.
 import pytest
 from browsers import CHROMIUM
 from desk import Desk

@@ -22,9 +22,11 @@ def open_pool(course: Course, options: Namespace) -> Pool:
 
         if options.no_sandbox:
             raise Refusal("Dask workers always confine student code; leave out --no-sandbox.")
-        return ClusterPool(options.scheduler)
+        return ClusterPool(options.scheduler).announcing(terminal.sandbox_announcer())
     isolation: Isolation = "unconfined" if options.no_sandbox else "confined"
-    return LocalPool(course, isolation, options.jobs, nursery=options.nursery)
+    return LocalPool(course, isolation, options.jobs, nursery=options.nursery).announcing(
+        terminal.sandbox_announcer()
+    )
 
 
 def run_batch(batch: Batch, names: list[str]) -> int:

@@ -7,7 +7,7 @@ from argparse import Namespace
 from ..errors import Refusal
 from ..marking.decisions import set_published
 from ..outputs import scores as formats
-from ..outputs.terminal import say
+from ..outputs.terminal import sandbox_announcer, say
 from ..record.database import open_gradebook
 from ..storage import write_file
 from ..workers.pool import LocalPool, Pool
@@ -17,15 +17,13 @@ from .common import open_course, open_pool
 def serve(options: Namespace) -> None:
     from ..web.server import serve
 
-    course = open_course()
+    course, announce = open_course(), sandbox_announcer()
 
     def make_pool() -> Pool:
         options.no_sandbox = False
-        return (
-            open_pool(course, options)
-            if options.scheduler
-            else LocalPool(course, "confined", options.jobs, serving=True)
-        )
+        if options.scheduler:
+            return open_pool(course, options).announcing(announce)
+        return LocalPool(course, "confined", options.jobs, serving=True).announcing(announce)
 
     def ready(address: str) -> None:
         public = f", for {course.settings.url}" if course.settings.url else ""

@@ -81,6 +81,7 @@ class Result:
     copies: Files = field(default_factory=dict)  # for autograded/: the formgrader's notebooks, and RAN
     tests: Mapping[str, TestCell] = field(default_factory=dict)  # by id; only when measuring
     remarks: tuple[str, ...] = ()  # for the author, on how the assignment is graded; only when measuring
+    sandbox: str = field(default="", compare=False)  # for the staff: which sandbox the worker uses
 
     @property
     def score(self) -> float:

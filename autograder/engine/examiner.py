@@ -42,7 +42,7 @@ class Examiner:
 
     def place(self, path: str, files: Files) -> Place:
         assert self._sandbox, "a worker without a sandbox only describes assignments"
-        return Place(self._sandbox, self._assignment.limits, path, files)
+        return Place(self._sandbox, self._assignment.limits, path, files, (*self._assignment.data_files,))
 
     def outcomes(self, place: Place, cells: Sequence[Cell], measuring: bool) -> tuple[Outcomes, Plan]:
         """Test one notebook. Each kind of test gets a run of its own, as test cells may leave anything."""

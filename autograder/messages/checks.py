@@ -31,8 +31,10 @@ TEXTS = {
     " Keep results in variables instead."
     " [ko] {name} 실행이 파일 쓰기 한도({limit} MB, {files}개)를 넘겼습니다{place}."
     " 결과는 파일 대신 변수에 담으세요.",
-    "too_many_threads": "{name} started more than {limit} threads{place}. Use a few at a time."
-    " [ko] {name} 실행이 스레드를 {limit}개 넘게 만들었습니다{place}. 한 번에 몇 개씩만 쓰세요.",
+    "too_many_threads": "{name} started too many threads or processes{place}: the limit is {limit}, and each"
+    " takes memory. Use a few at a time."
+    " [ko] {name} 실행이 스레드나 프로세스를 너무 많이 만들었습니다{place}. 한도는 {limit}개이고, 하나하나가"
+    " 메모리를 씁니다. 한 번에 몇 개씩만 쓰세요.",
     "too_large": "{name} gave a result far too large or too deeply nested."
     " Give only what the question asks for."
     " [ko] {name}의 결과가 너무 크거나 너무 깊이 중첩되어 있습니다. 문제에서 요구한 값만 내놓으세요.",

@@ -33,6 +33,9 @@ TEXTS = {
     " [ko] {file} 파일은 다른 과제의 노트북으로 보입니다.",
     "revived": "Cell {cell} is not a code cell, but holds an answer and was run."
     " [ko] {cell}번째 셀은 코드 셀이 아니지만 답이 들어 있어 실행했습니다.",
+    "resolved_path": "A path to {file} does not exist here,"
+    " so the file that came with the assignment was used."
+    " [ko] {file} 파일을 가리키는 경로가 여기에는 없어서, 과제와 함께 배포한 파일을 사용했습니다.",
     "untouched": "None of the answers in {file} is filled in. Is this the right file, and was it saved?"
     " [ko] {file} 파일에는 채운 답이 하나도 없습니다. 제출하려던 파일이 맞는지, 저장은 했는지 확인해 보세요.",
     # Notes for the staff
@@ -100,8 +103,15 @@ HOLDS = {
     " Install spingrade on that version and run `spingrade grade`"
     " [ko] 파이썬 {what}부터 쓸 수 있는 문법을 씁니다."
     " 그 버전에 spingrade를 설치하고 `spingrade grade`를 실행하세요",
-    "held_process": "start{s} a process, which the sandbox refuses"
-    " [ko] 샌드박스가 허용하지 않는 별도의 프로세스를 씁니다",
+    "held_process": "start{s} a process, which only the sandbox with namespaces allows"
+    " [ko] 네임스페이스 샌드박스에서만 허용되는 별도의 프로세스를 씁니다",
+    "held_command": "run{s} a command that fails here: {what}"
+    " [ko] 여기서는 실패하는 명령을 실행합니다: {what}",
+    "held_crash": "run{s} code that crashed here ({what}) [ko] 실행하던 코드가 비정상 종료되었습니다({what})",
+    "held_hardware": "seem{s} to need a GPU or other hardware that is not here ({what})"
+    " [ko] GPU처럼 여기에 없는 장치가 필요한 것으로 보입니다({what})",
+    "held_callback": "hand{s} a function of the checks' to another process, from which it cannot be called"
+    " [ko] 검사가 넘겨준 함수를 다른 프로세스로 보내는데, 거기서는 그 함수를 호출할 수 없습니다",
     "held_network": "use{s} the network, which the sandbox refuses"
     " [ko] 샌드박스가 허용하지 않는 네트워크를 씁니다",
     "held_refused": "need{s} access that the sandbox refuses ({what})"

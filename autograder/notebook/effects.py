@@ -195,6 +195,9 @@ class _Walk:
             return None
         words = {*re.findall(r"\w+", " ".join(texts))} - {*vars(builtins)}
         self._names += [(word, scope, False) for word in words]
+        self._names += [
+            (name, scope, True) for name in re.findall(r"--(?:out|err)[ =](\w+)", "".join(texts[:1]))
+        ]
         self._states |= {MAGICS, WRITES}
         if name in _BINDING_MAGICS:
             self._top.bound.add(ANY)

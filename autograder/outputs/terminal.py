@@ -1,10 +1,11 @@
 """What the commands print."""
 
+import functools
 import math
 import shlex
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -37,6 +38,11 @@ def say(*lines: str) -> None:
     """Print text that may hold users' words, without their control characters."""
     for text in lines:
         print("\n".join(map(printable, text.split("\n"))))
+
+
+def sandbox_announcer() -> Callable[[str], None]:
+    """A function that says which sandbox is in use, once however many workers report it."""
+    return functools.cache(lambda sentence: print(sentence, file=sys.stderr, flush=True))
 
 
 def columns(rows: Sequence[Sequence[str]]) -> str:

@@ -81,7 +81,7 @@ class ClusterPool(Pool):
 
     def result(self, future: Future[Result]) -> Result:
         try:
-            return future.result()
+            return super().result(future)
         except Refusal as refusal:
             raise Refusal(f"A Dask worker refused the job. {refusal}") from None
         except Exception as error:

@@ -8,7 +8,7 @@ import shutil
 import sys
 import tempfile
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import BinaryIO, Literal, Self, TypeVar
@@ -102,6 +102,17 @@ class Pool:
 
     size: int  # how many jobs to have under way
     workers: int  # how many of them run at once
+    _announce: Callable[[str], object] | None = None
+
+    def announcing(self, announce: Callable[[str], object]) -> Self:
+        """Have `announce` called with the sentence in which each result names its sandbox."""
+        self._announce = announce
+        return self
+
+    def _announced(self, result: Result) -> Result:
+        if result.sandbox and self._announce:
+            self._announce(result.sandbox)
+        return result
 
     def submit(self, assignment: Assignment, job: Job) -> Future[Result]:
         raise NotImplementedError
@@ -113,7 +124,7 @@ class Pool:
         """Raise Refusal if the running jobs can never finish."""
 
     def result(self, future: Future[Result]) -> Result:
-        return future.result()
+        return self._announced(future.result())
 
     def run(self, assignment: Assignment, jobs: Iterable[tuple[Tag, Job]]) -> Iterator[tuple[Tag, Result]]:
         """Results as they finish, each with the tag of its job."""

@@ -11,24 +11,31 @@ import pickle
 import shutil
 import signal
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO, NoReturn
+from typing import Any, BinaryIO, NamedTuple, NoReturn
 
 from ..course.assignment import Assignment
-from ..course.results import Job
-from ..engine.checks.runner import CheckRunner
+from ..course.results import Job, Result
+from ..engine.checks.runner import CannotFork, CheckRunner, Listing
+from ..engine.confine.choice import open_sandbox
 from ..engine.confine.launcher import Sandbox
 from ..engine.confine.line import Lost
 from ..engine.confine.machine import disk_full
 from ..engine.confine.origin import Origin
-from ..engine.confine.selftest import prove_confinement
 from ..engine.forking import ForkFailed, in_a_fork, restart_watchdog
 from ..engine.grader import Grader
 from ..errors import GraderFault, Refusal
 
-Order = tuple[Assignment, Job]
+
+class Order(NamedTuple):
+    """The first job of a fork that serves one assignment."""
+
+    assignment: Assignment
+    job: Job
+    listing: Listing | None = None  # given if that fork must not load the checks itself
 
 
 def work(pipes: Sequence[int], origin: Origin | None) -> NoReturn:
@@ -40,15 +47,17 @@ def work(pipes: Sequence[int], origin: Origin | None) -> NoReturn:
     if not (settings := _receive(jobs)):  # the coordinator was killed as it started us
         os._exit(0)
     folder, secrets, isolation = settings
-    sandbox = None
+    sandbox, described = None, ""
+
+    def reply(result: Result) -> None:
+        _send(replace(result, sandbox=described), results)
+
     try:
         if isolation != "describe":
-            sandbox = Sandbox(origin or Origin(), folder / "sandbox", secrets, isolation == "confined")
-            if sandbox.confined:
-                prove_confinement(sandbox)
-        order = _receive(jobs)
+            sandbox, described = open_sandbox(origin or Origin(), folder, secrets, isolation == "confined")
+        order = Order(*received) if (received := _receive(jobs)) else None
         while order:
-            order = in_a_fork(partial(_serve, order, folder, sandbox, jobs, results), lifeline=pipes[0])
+            order = in_a_fork(partial(_serve, order, folder, sandbox, jobs, reply), lifeline=pipes[0])
     except (KeyboardInterrupt, BrokenPipeError):
         pass
     except BaseException as error:
@@ -63,22 +72,25 @@ def work(pipes: Sequence[int], origin: Origin | None) -> NoReturn:
 
 
 def _serve(
-    first: Order, folder: Path, sandbox: Sandbox | None, jobs: BinaryIO, results: BinaryIO
+    first: Order, folder: Path, sandbox: Sandbox | None, jobs: BinaryIO, reply: Callable[[Result], None]
 ) -> Order | None:
     """Answer the jobs of one assignment. Return the first job of the next, or None if the pipe has closed."""
-    assignment, first_job = first
 
     def answer(runner: CheckRunner) -> Order | None:
-        grader, job = Grader(assignment, runner, sandbox), first_job
+        grader, job = Grader(first.assignment, runner, sandbox), first.job
         while True:
             restart_watchdog()
-            _send(grader.do(job), results)
-            order: Order | None = _receive(jobs)
-            if not order or order[0]:  # an assignment is sent only when it differs from the last
-                return order
-            job = order[1]
+            try:
+                reply(grader.do(job))
+            except CannotFork as stuck:
+                return Order(first.assignment, job, stuck.listing)
+            if not (received := _receive(jobs)):
+                return None
+            assignment, job = received
+            if assignment:  # it is sent only when it differs from the last
+                return Order(assignment, job)
 
-    return CheckRunner.open(assignment, folder / "checks", answer)
+    return CheckRunner.open(first.assignment, folder / "checks", answer, first.listing)
 
 
 def _receive(pipe: BinaryIO) -> Any:

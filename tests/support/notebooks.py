@@ -89,5 +89,15 @@ def zipped(files):
     return content.getvalue()
 
 
+def heads(*cells):
+    """The model answer, with these cells to work out p_both_heads, which is 0.4."""
+    return solved("del p_both_heads", *cells)
+
+
+def holds(result):
+    assert result.status == "graded", result
+    return sorted({mark.hold.text("en") for mark in result.marks if mark.hold})
+
+
 def failures(result):
     return [mark.explain("en") for mark in result.marks if not mark.score]

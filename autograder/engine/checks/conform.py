@@ -15,6 +15,7 @@ from typing import Any, cast
 import numpy as np
 
 from .. import wire
+from ..wire import tensors
 from .handles import Handle, about, restricted, value_of
 from .trace import Failed, Precedent, Trace, trace
 
@@ -36,7 +37,7 @@ def as_expected(value: Any, only_basic: bool, key: tuple[str, str], now: Trace) 
         precedent.outlines.setdefault(key, set()).add(_outline(value))
         return value
     like = precedent.results[key] if key in precedent.results else _item_of_a_value(precedent, key)
-    if like is not None and (not only_basic or precedent.has_formulas):
+    if like is not None and (not only_basic or precedent.has_formulas or tensors.loaded()):
         value = conform(value, like)
     if key in precedent.outlines and _outline(value) not in precedent.outlines[key] and richness(like):
         kind = "wrong_labels" if family(value) == family(like) == "pandas" else "misfit"
@@ -48,11 +49,25 @@ class _SomeObject:
     """Stands in a precedent for an object of the model answer's, whose process is gone."""
 
 
+class _SomeTensor:
+    """Stands in a precedent for a tensor. A real one would start its library in the process that forks."""
+
+    def __init__(self, library: str) -> None:
+        self.library = library
+
+
 def _as_an_example(value: object) -> object:
     """What must be remembered of a model's result. Any of Python's own values is as good as another."""
     if not richness(value):
         return None if value is None else 0
-    return wire.copy(value, lambda thing: _SomeObject() if issubclass(type(thing), Handle) else Exception)
+    with tensors.as_objects():
+        return wire.copy(value, _stand_in)
+
+
+def _stand_in(thing: object) -> object:
+    if issubclass(type(thing), Handle):
+        return _SomeObject()
+    return _SomeTensor(library) if (library := tensors.library_of(thing)) else Exception
 
 
 def _item_of_a_value(precedent: Precedent, key: tuple[str, str]) -> object:
@@ -70,11 +85,13 @@ def family(value: object) -> str:
         return ""
     if issubclass(kind, Handle | _SomeObject):
         return "object"
+    if kind is _SomeTensor:
+        return cast(_SomeTensor, value).library
     if kind in (Decimal, deque, np.matrix, np.ma.MaskedArray, type) or (
         isinstance(value, np.ndarray) and value.dtype.kind in "OUS"
     ):
         return kind.__name__
-    return _library_of(cast(Any, kind))
+    return tensors.library_of(value) or _library_of(cast(Any, kind))
 
 
 @lru_cache
@@ -98,6 +115,8 @@ def conform(value: Any, like: Any) -> Any:
     kind, own = type(value), family(value)
     if isinstance(value, str | bytes) and own != "object" and family(like) == "sympy":
         raise Failed("misfit")  # sympy would run it as code
+    if (library := family(like)) in tensors.loaded() and _is_numeric(value):
+        return tensors.from_array(library, np.asarray(value))
     if kind in _BASIC or family(like) == "object":
         return value
     if own == "object":
@@ -133,6 +152,12 @@ def conform(value: Any, like: Any) -> Any:
     return value
 
 
+def _is_numeric(value: object) -> bool:
+    return type(value) in (bool, int, float, complex) or (
+        type(value) is np.ndarray and value.dtype.kind in "biufc"
+    )
+
+
 def _if_formula(like: object) -> object:
     return like if family(like) == "sympy" else 0
 
@@ -151,6 +176,9 @@ def plain(value: object) -> Any:
 
 
 def _simpler(value: Any, own: str) -> Any:
+    if tensors.library_of(value):
+        array = tensors.as_array(value)
+        return array if array.ndim else array.item()
     if own == "Decimal":
         return float("nan") if value.is_nan() else float(value)
     if own == "MaskedArray":  # numpy's assertions would pass over what is masked
@@ -206,6 +234,8 @@ def _outline(value: Any) -> Hashable:
         return own, about(value).abilities - {"__eq__"}
     if own == "pandas" and hasattr(value, "iloc"):
         return own, *((axis.nlevels, frozenset(map(repr, axis[:1000]))) for axis in value.axes)
+    if tensors.library_of(value):
+        return own, tuple(value.shape)
     if own == "scipy" or (own == "sympy" and getattr(value, "is_Matrix", False)):
         return own, value.shape
     if own == "sympy":

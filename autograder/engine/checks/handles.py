@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from ..wire import tensors
 from ..wire.protocol import ABILITIES, ARITHMETIC, dotted_name
 from .trace import Failed, trace
 
@@ -115,7 +116,7 @@ class Handle:
 
     def __getattribute__(self, name: str) -> Any:
         """Ask the student's object for an attribute. `a.__eq__(b)` comes this way, and `a == b` does not."""
-        if name.startswith(("__array", "__pytest", "_pytest", "__deepcopy__", "__copy__")):
+        if name.startswith(("__array", "__torch_", "__pytest", "_pytest", "__deepcopy__", "__copy__")):
             return _own(self, name)
         if name == "__class__":
             return _library_class(about(self).classes) or type(self)
@@ -146,6 +147,19 @@ class Handle:
         if isinstance(value := value_of(self), Handle):
             raise Failed("misfit")
         return np.asarray(value, dtype)
+
+    @classmethod
+    def __torch_function__(
+        cls, function: Callable[..., Any], kinds: object, arguments: Any = (), options: Any = None
+    ) -> Any:
+        """Let torch's functions, such as allclose, work on the numbers of a tensor that stayed behind."""
+
+        def copied(each: Any) -> Any:
+            if type(each) in (list, tuple):
+                return type(each)(map(copied, each))
+            return tensors.from_array("torch", np.asarray(each)) if issubclass(type(each), Handle) else each
+
+        return function(*copied(arguments), **{name: copied(each) for name, each in (options or {}).items()})
 
     def __repr__(self) -> str:
         return str(_do("repr", self))

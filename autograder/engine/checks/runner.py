@@ -9,14 +9,15 @@ import os
 import re
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import psutil
 
 from ...course.assignment import Assignment
+from ...course.rubric import Item
 from ...errors import GraderFault
 from ..forking import in_a_fork
 from .collected import CollectedChecks, collect
@@ -26,27 +27,78 @@ from .workspace import Workspace
 _Value = TypeVar("_Value")
 
 
+class Listing(NamedTuple):
+    """What loading the checks has shown."""
+
+    items: Sequence[Item]
+    modules: Mapping[str, str]  # by check, the name of its file
+    problem: str  # why the checks cannot be used
+
+
+class CannotFork(Exception):
+    """Loading the checks started a library's threads, for which a fork could wait for ever, as jax's do.
+
+    A new process must take over, which is given the listing and leaves it to each fork to load the checks.
+    """
+
+    def __init__(self, listing: Listing) -> None:
+        self.listing = listing
+
+
+class _Loaded(NamedTuple):
+    """The checks, and what their process had before it loaded them."""
+
+    checks: CollectedChecks
+    held: set[object]
+    threads: int
+
+
 class CheckRunner:
     def __init__(
-        self, workspace: Workspace, seed: int, collected: CollectedChecks, held: set[object]
+        self, workspace: Workspace, seed: int, listing: Listing, loaded: _Loaded | None = None
     ) -> None:
-        """`held` is what the process had open before it loaded the checks."""
-        self._workspace, self._seed, self._collected, self._held = workspace, seed, collected, held
-        self.items, self.modules, self.problem = collected.items, collected.modules, collected.problem
-        self._can_inherit: bool | None = None  # whether forks may use the loaded checks; None until needed
+        self._workspace, self._seed, self._listing, self._loaded = workspace, seed, listing, loaded
+        self.items, self.modules, self.problem = listing
+        self._is_prepared = False
 
     @classmethod
-    def open(cls, assignment: Assignment, folder: Path, use: Callable[["CheckRunner"], _Value]) -> _Value:
-        """Load the checks under `folder`, and call `use`. This changes the process for good."""
-        held, seed = _shared_with_forks(), assignment.seed
+    def open(
+        cls,
+        assignment: Assignment,
+        folder: Path,
+        use: Callable[["CheckRunner"], _Value],
+        listing: Listing | None = None,
+    ) -> _Value:
+        """Load the checks under `folder`, and call `use`. This changes the process for good.
+
+        With the `listing` from CannotFork, this process loads nothing itself.
+        """
+        held, threads, seed = _shared_with_forks(), _library_threads(), assignment.seed
+
+        def use_loaded(checks: CollectedChecks) -> _Value:
+            listing = Listing(checks.items, checks.modules, checks.problem)
+            return use(cls(workspace, seed, listing, _Loaded(checks, held, threads)))
+
         with contextlib.closing(Workspace(assignment, folder)) as workspace:
-            return collect(workspace, seed, lambda collected: use(cls(workspace, seed, collected, held)))
+            if not listing:
+                return collect(workspace, seed, use_loaded)
+            workspace.unpack()
+            return use(cls(workspace, seed, listing))
+
+    def _prepare(self) -> None:
+        """Make what is the same for every student, and find out whether forks may inherit it."""
+        if loaded := self._loaded:
+            can_inherit = loaded.checks.make_wide_fixtures() and _shared_with_forks() <= loaded.held
+            if _library_threads() > loaded.threads:
+                raise CannotFork(self._listing)
+            self._loaded = loaded if can_inherit else None
+        self._workspace.save()
+        self._is_prepared = True
 
     def run(self, task: Task) -> Run:
         """Run the task's checks to their end, in as many forks as that takes."""
-        if self._can_inherit is None:
-            self._can_inherit = self._collected.make_wide_fixtures() and _shared_with_forks() <= self._held
-            self._workspace.save()
+        if not self._is_prepared:
+            self._prepare()
         run = Run(task.progress)
         while not run.is_complete:
             self._workspace.restore()
@@ -61,9 +113,14 @@ class CheckRunner:
 
         # Other inputs come from a seed that says nothing about the course's.
         seed = (2 if self._seed == 1 else 1) if task.graded_inputs else self._seed
-        if self._can_inherit and seed == self._seed and not task.loads_afresh:
-            return use(self._collected)
+        if self._loaded and seed == self._seed and not task.loads_afresh:
+            return use(self._loaded.checks)
         return collect(self._workspace, seed, use)
+
+
+def _library_threads() -> int:
+    """How many threads this process has that Python did not start."""
+    return int(psutil.Process().num_threads()) - threading.active_count()
 
 
 def _shared_with_forks() -> set[object]:

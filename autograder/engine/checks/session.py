@@ -13,7 +13,7 @@ from .. import wire
 from ..running.by_statement import StatementRunner
 from ..running.error_text import for_the_student
 from ..running.replies import Reply
-from ..wire import reuse
+from ..wire import reuse, tensors
 from ..wire.mutable import overwrite
 from ..wire.protocol import do_request
 from .conform import as_expected
@@ -127,6 +127,7 @@ class _Link:
             self._secrecy.sending(route.answer, encoded[1:])
         options = self.loans.lend(values, encoded)
         options |= {"first": not (self._requests or self._depth), "twice": _repeated(values)}
+        options |= {"tensors": tensors.loaded()}
         if operation == "call":
             options |= {"listen": now.printed is not None, "forbid": now.forbidden, "again": now.calls_again}
         named = dict(zip(keywords, encoded[len(operands) :], strict=True))

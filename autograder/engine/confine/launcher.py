@@ -2,27 +2,26 @@
 
 import contextlib
 import math
-import os
 import re
 import socket
-import sys
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import psutil
-
 from ...course.settings import Limits
-from ...storage import Files, write_files
+from ...storage import Files
 from . import files
+from .confinement import Confinement, Furnishing
 from .line import WarmLine
-from .machine import cannot_confine, resource_limits
+from .machine import resource_limits
 from .origin import Origin
 from .process import Process
+from .usage import Allowance
 
 # Besides numpy, these are loaded ahead for a notebook that mentions their last word.
 _LIBRARIES = (
     *("matplotlib.pyplot", "pandas", "sympy", "ipywidgets", "tqdm", "seaborn", "sklearn", "networkx"),
+    *("pylab", "torch", "numba"),
     *("numpy.testing", "pytest", "nose.tools", "unittest"),
     *(f"scipy.{part}" for part in ("special", "optimize", "linalg", "stats", "integrate", "sparse")),
     *(f"scipy.{part}" for part in ("interpolate", "signal")),
@@ -30,36 +29,24 @@ _LIBRARIES = (
 )
 
 
-class Sandbox:
-    """Starts student processes, one at a time, with their files under `folder`. Forks may use it too."""
+class Unavailable(Exception):
+    """A way of confining student code does not work on this machine."""
 
-    def __init__(self, origin: Origin, folder: Path, secrets: Sequence[Path], confined: bool) -> None:
-        if confined and sys.platform != "linux":
-            raise cannot_confine("it is not Linux")
-        self.folder, self.confined = folder, confined
+
+class Sandbox:
+    """Starts student processes, one at a time. Forks may use it too."""
+
+    def __init__(
+        self, origin: Origin, kind: type[Confinement], folder: Path, secrets: Sequence[Path]
+    ) -> None:
+        """`folder` is made for the sandbox's own use. Student code can read nothing beside it."""
         folder.mkdir()
+        self.confinement = kind(folder, files.import_path(), [*secrets, folder.parent])
         self._origin, self._control = origin, WarmLine(origin.copy(), origin)
         self.deadline = math.inf  # on the monotonic clock; past it, a process raises GaveWay
-        path = files.import_path()
-        readable = files.readable_paths([*secrets, folder.parent]) if confined else []
-        with self._rules(readable, path, folder) as rules:
-            problem = self._control.ask([str(folder), path], rules)
-        if problem:
-            raise cannot_confine(problem)
-
-    @contextlib.contextmanager
-    def _rules(self, readable: list[str], listable: list[str], writable: Path) -> Iterator[list[int]]:
-        """Make a Landlock ruleset, unless nothing is confined. Doing so here spares each fork page faults."""
-        if not self.confined:
-            yield []
-            return
-        from . import landlock
-
-        ruleset = landlock.ruleset(readable, listable, writable)
-        try:
-            yield [ruleset]
-        finally:
-            os.close(ruleset)
+        if problem := self._control.ask(self.confinement):
+            self.close()
+            raise Unavailable(problem)
 
     @contextlib.contextmanager
     def off_the_clock(self) -> Iterator[None]:
@@ -70,22 +57,29 @@ class Sandbox:
         finally:
             self.deadline = time.monotonic() + left
 
-    def start(self, given: Files, code: str, limits: Limits, inside: str = "") -> Process:
-        """Start a process whose scratch folder holds `given`, at work in the subfolder `inside`."""
+    def start(
+        self,
+        given: Files,
+        code: str,
+        limits: Limits,
+        inside: str = "",
+        released: Sequence[str] = (),
+        resolves_paths: bool = False,
+    ) -> Process:
+        """Start a process that has the `given` files. `code` shows which libraries it will need.
+
+        `Furnishing` explains the last three arguments.
+        """
         ours, theirs = socket.socketpair()
         with theirs:
             self._control.send(_libraries_for(code), [theirs.fileno()])
         line = WarmLine(ours, self._origin, started=True)
         with self.off_the_clock():
-            loaded = psutil.Process(line.reply()).memory_info().vms
-        scratch = self.folder / "work"  # the same each time, so that no result depends on its name
-        scratch.mkdir()
-        write_files(scratch, given)
-        if inside:
-            (scratch / inside).mkdir(parents=True, exist_ok=True)
-        fork = [str(scratch), str(scratch / inside), resource_limits(loaded, limits.memory_mb)]
-        with self._rules(["/"], [], scratch) as rules:
-            process = Process(line, fork, rules, scratch, given, limits.wait_seconds)
+            addresses, data = line.reply()  # what the loaded libraries take
+        allowance = Allowance.of(data + limits.memory_mb * 2**20, given)
+        own_limits = resource_limits(addresses, data, limits.memory_mb)
+        furnishing = Furnishing(given, inside, own_limits, released, resolves_paths)
+        process = Process(line, self.confinement, allowance, furnishing, limits.wait_seconds)
         process.deadline = self.deadline
         return process
 
@@ -101,4 +95,4 @@ def _libraries_for(code: str) -> list[list[str]]:
 
 
 def _mentions(code: str, word: str) -> bool:
-    return word in code and bool(re.search(rf"^[ \t]*(?:import|from) .*\b{word}\b|\.{word}\.", code, re.M))
+    return word in code and bool(re.search(rf"^[ \t]*(?:import |from |%).*\b{word}\b|\.{word}\.", code, re.M))

@@ -1,7 +1,8 @@
-"""The grader's end of a socket to a warm interpreter."""
+"""The grader's end of a socket to a warm interpreter. Messages go there as pickles, and come back as JSON."""
 
 import contextlib
 import json
+import pickle
 import socket
 from collections.abc import Sequence
 from typing import Any
@@ -26,7 +27,7 @@ class WarmLine:
 
     def send(self, message: object, descriptors: Sequence[int] = ()) -> None:
         with contextlib.suppress(ConnectionError):  # the missing reply will say why
-            socket.send_fds(self._connection, [json.dumps(message).encode()], descriptors)
+            socket.send_fds(self._connection, [pickle.dumps(message)], descriptors)
 
     def reply(self) -> Any:
         with contextlib.suppress(ConnectionError):

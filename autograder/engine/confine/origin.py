@@ -7,7 +7,12 @@ import subprocess
 import sys
 import tempfile
 
-_THREADS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+# A library's threads spin while they wait for each other, which on a busy machine would count as CPU time.
+_THREADS = (
+    *("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"),
+    *("NUMBA_NUM_THREADS", "NUMEXPR_NUM_THREADS", "TF_NUM_INTRAOP_THREADS", "PJRT_NPROC"),
+)
+_PROGRAMS = (os.path.dirname(sys.executable), "/usr/local/bin", "/usr/bin", "/bin")
 _INHERITED = ("LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")  # libraries may need them to work
 # Reuse freed arrays rather than fault in new pages, and reserve no address space for each thread.
 _MALLOC = {
@@ -29,6 +34,10 @@ class Origin:
         environment = {
             **{name: os.environ[name] for name in _INHERITED if name in os.environ},
             **dict.fromkeys(_THREADS, "1"),
+            "OMP_WAIT_POLICY": "passive",  # for a notebook that asks for more threads
+            "PATH": os.pathsep.join(_PROGRAMS),
+            "SHELL": "/bin/bash" if os.path.exists("/bin/bash") else "/bin/sh",
+            "PIP_NO_INDEX": "1",  # pip then succeeds if a package is installed, and otherwise fails at once
             "LANG": "C.UTF-8",
             "PYTHONUTF8": "1",
             "PYTHONHASHSEED": "0",

@@ -1,26 +1,24 @@
 """The grader's handle on one student's process: ask, and close."""
 
+import contextlib
 import math
 import os
+import pickle
 import select
-import shutil
 import signal
-import subprocess
 import time
-from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from ...errors import GaveWay, GraderFault
-from ...storage import Files
 from .. import wire
+from . import last_words
+from .confinement import Confinement, Furnishing
 from .line import WarmLine
-from .machine import disk_full
+from .machine import cannot_start
 from .meter import TICK, Meter, Stopped
+from .usage import Allowance
 
-_SPARE_DISK = 16_000_000
 _STUCK, _OVERTIME = 0.3, 3.0  # seconds without a reply; and past the deadline
-_FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 _GRACE = 1.0  # seconds in which interrupted code may clean up
 
 
@@ -28,32 +26,31 @@ class Process:
     def __init__(
         self,
         line: WarmLine,
-        fork: Sequence[object],
-        rules: Sequence[int],
-        scratch: Path,
-        given: Files,
+        confinement: Confinement,
+        allowance: Allowance,
+        furnishing: Furnishing,
         wait_seconds: float,
     ) -> None:
-        """Send `fork` down the `line`, so that its warm interpreter starts this process under `rules`."""
-        self._line, self._wait_seconds, self._confined = line, wait_seconds, bool(rules)
-        self.scratch = scratch
+        """Have the warm interpreter at the end of `line` start the process, and wait until it is confined."""
+        self._line, self.confinement, self._wait_seconds = line, confinement, wait_seconds
         (requests, self._requests), (self._replies, replies) = os.pipe(), os.pipe()
-        self._last_words, last_words = os.pipe()
-        theirs = [requests, replies, last_words]
-        self._pid = line.ask(fork, [*theirs, *rules])
-        for descriptor in theirs:
-            os.close(descriptor)
+        self._error_output = last_words.ErrorOutput()
+        self._pid = line.ask(tuple(allowance), [requests, replies, self._error_output.descriptor])
+        os.close(requests)
+        os.close(replies)
+        with contextlib.suppress(BrokenPipeError), open(self._requests, "wb", closefd=False) as pipe:
+            pickle.dump(tuple(furnishing), pipe)  # the child has forgotten our modules' names
         os.set_blocking(self._requests, False)
-        self.meter = Meter(self._pid, scratch, given)
+        self.meter = Meter(self._pid, confinement.usage(self._pid, allowance))
         self._asked, self._open, self._received = 0, True, bytearray()
         self._ticked = self._interrupted = 0.0
         self.deadline = math.inf
         self.interrupts = False  # at a time limit, try Ctrl-C first, as Jupyter does
         self.overran: Stopped | None = None  # why it was interrupted during this request
         try:
-            self.ask([], 60)  # it speaks first, once it is confined
-        except Stopped:
-            raise GraderFault("a sandboxed process ended before any student code ran") from None
+            self.ask([], 60)  # it speaks first
+        except Stopped as stopped:
+            raise cannot_start(stopped.crash) from None
 
     def ask(self, request: list[object], cpu_seconds: float | None) -> list[Any]:
         """Send the request, unless it is empty, and return the next reply, which is untrusted.
@@ -76,11 +73,19 @@ class Process:
             self.close()
             raise Stopped("garbled") from None
         except Stopped as stopped:
-            stopped.stack = self._stack()
-            # Confined code cannot send signals, so one of these came from the system or from a person.
-            if -(self.close() or 0) in _FROM_OUTSIDE and stopped.kind == "crashed" and self._confined:
+            stopped.stack = written = self._stack()
+            status = self.close() or 0
+            if stopped.kind != "crashed":  # a pool waits for ever for a worker that has crashed
+                stopped.crash = last_words.of_a_helper(written)
+            elif last_words.was_killed_from_outside(status, written):
                 raise GraderFault("the student's process was killed from outside; grade again") from None
+            else:
+                stopped.crash = last_words.of_a_death(status, written)
             raise
+
+    def crash_of_a_helper(self) -> str:
+        """The last words of a process that this one started, if one has crashed since the last call."""
+        return last_words.of_a_helper(self._error_output.take()) if self._open else ""
 
     def _exchange(self, line: bytes, resumed: bool) -> bytes:
         unsent, received = memoryview(line), self._received
@@ -135,33 +140,25 @@ class Process:
             self.meter.begin(_GRACE, _GRACE)
         if self.overran and time.monotonic() - self._interrupted > _GRACE / 4:
             self._interrupted = time.monotonic()
-            os.kill(self._pid, signal.SIGINT)
+            os.killpg(self._pid, signal.SIGINT)
 
     def _stack(self) -> str:
-        """Where the process was when it crashed, or is now. Asking ends it."""
+        """The end of its error output, which says where it crashed, or is now. Asking ends the process."""
         os.kill(self._pid, signal.SIGTERM)
-        poll, said, deadline = select.poll(), b"", time.monotonic() + 1
-        poll.register(self._last_words, select.POLLIN)
-        while len(said) < 1 << 20 and poll.poll(max(0, deadline - time.monotonic()) * 1000):
-            if not (chunk := os.read(self._last_words, 1 << 16)):
-                break
-            said += chunk
-        return said.decode(errors="replace")
+        poll = select.poll()
+        poll.register(self._replies, select.POLLHUP)
+        poll.poll(1000)
+        return self._error_output.tail()
 
     def close(self) -> int | None:
-        """End the process, remove its files and return its exit code."""
+        """End the process and all that it has started, remove its files, and return its exit code."""
         if not self._open:
             return None
         self._open = False
         status: int = self._line.ask("end")
         self._line.close()
-        for descriptor in (self._requests, self._replies, self._last_words):
-            os.close(descriptor)
-        spare = shutil.disk_usage(self.scratch).free
-        try:
-            shutil.rmtree(self.scratch)
-        except (OSError, RecursionError):
-            subprocess.run(["rm", "-rf", self.scratch], check=True)  # handles any depth
-        if spare < _SPARE_DISK:
-            raise disk_full()  # the student's code may have failed for that reason alone
+        os.close(self._requests)
+        os.close(self._replies)
+        self._error_output.close()
+        self.confinement.clean_up()
         return status

@@ -6,19 +6,29 @@ grader to decide.
 
 import builtins
 import errno
-import os
+import linecache
 import re
+import socket
+import subprocess
 import sys
 import traceback
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from types import FrameType, ModuleType
 
-_REFUSED_EVENTS = {
-    **dict.fromkeys(("os.fork", "os.system", "os.exec", "os.posix_spawn", "subprocess.Popen"), "process"),
-    **dict.fromkeys(("socket.__new__", "socket.getaddrinfo", "socket.gethostbyname"), "network"),
-}
+from ..wire.protocol import FORKED_CALLBACK
+
+_STARTS_A_PROCESS = ("os.fork", "os.system", "os.exec", "os.posix_spawn", "subprocess.Popen")
+_LOOKS_UP_A_HOST = ("socket.getaddrinfo", "socket.gethostbyname")
+_REFUSALS = (errno.EPERM, errno.EACCES, errno.EXDEV, errno.EROFS, errno.EMFILE, errno.ENOSYS)
+# Libraries have no class of error for missing hardware. So it is known by the hardware's name, whichever
+# library says it: in the error, in the name of the file that raised it, or in the student's own line.
+_HARDWARE = re.compile(
+    r"(?<![a-z])(cuda|cudnn|nccl|nvidia|[gtxnh]pus?(?![a-z])|mps(?![a-z])|rocm|opencl|vulkan|accelerator)"
+    r"|number of threads must be|\bno .{0,30}\b(device|driver)s?\b",
+    re.IGNORECASE,
+)
 # What the libraries say, in one version, of code that another accepts.
 _CHANGED = {
     r"only 0-dimensional arrays can be converted": "an array of one element as a number",
@@ -29,6 +39,8 @@ _CHANGED = {
     r"|multi_class|use_line_collection|tick_labels|device)'": "a keyword argument",
 }
 _noted: dict[tuple[str, str], None] = {}
+listeners: dict[str, Callable[..., object]] = {}  # by the name of an audit event; each gets its arguments
+own_folders: list[str] = []  # the submission's, and then the others that student code may write to
 
 
 def note(kind: str, what: object = "") -> None:
@@ -48,15 +60,33 @@ def is_students(frame: FrameType) -> bool:
 
 
 def is_students_file(name: str) -> bool:
-    return name.startswith(("<ipython-input", "<timed", os.environ.get("HOME", "<")))
+    return name.startswith(("<ipython-input", "<timed", *(f"{folder}/" for folder in own_folders[:1])))
 
 
-def watch(confined: bool) -> None:
+def is_asked_for_by_student() -> bool:
+    """Whether the student's code led to the running call, other than by importing a library."""
+    for frame in _callers():
+        if is_students(frame) or "importlib" in frame.f_code.co_filename:
+            return is_students(frame)
+    return False
+
+
+def watch(folders: Sequence[str], allows_network: bool, allows_processes: bool) -> None:
     """Notice failures even where the student's code, or a library, swallows the error."""
+    own_folders[:] = folders
     sys.meta_path.append(_LastFinder())
     vars(warnings)["showwarning"] = partial(_on_warning, warnings.showwarning)
-    if confined:
-        sys.addaudithook(_on_event)
+    sys.addaudithook(_on_event)
+
+    def on_socket(unused: object, family: int, *rest: object) -> None:
+        if family != socket.AF_UNIX or not allows_processes:
+            _on_refusal("process" if family == socket.AF_UNIX else "network")
+
+    if not allows_network:
+        listeners["socket.__new__"] = on_socket
+        listeners.update(dict.fromkeys(_LOOKS_UP_A_HOST, partial(_on_refusal, "network")))
+    if not allows_processes:
+        listeners.update(dict.fromkeys(_STARTS_A_PROCESS, partial(_on_refusal, "process")))
 
 
 def _callers() -> Iterator[FrameType]:
@@ -76,13 +106,13 @@ class _LastFinder:
 
 
 def _on_event(event: str, arguments: tuple[object, ...]) -> None:
-    if event in _REFUSED_EVENTS:
-        for frame in _callers():
-            if is_students(frame):
-                return note(_REFUSED_EVENTS[event])
-            if "importlib" in frame.f_code.co_filename:  # a library looking round as it loads
-                return None
-    return None
+    if event in listeners:
+        listeners[event](*arguments)
+
+
+def _on_refusal(kind: str, *unused: object) -> None:
+    if is_asked_for_by_student():
+        note(kind)
 
 
 def _on_warning(
@@ -99,6 +129,11 @@ def note_causes(error: BaseException) -> None:
     while waiting and (seen := seen + 1) < 20:
         error = waiting.pop()
         waiting += [*filter(None, [error.__cause__ or error.__context__])]
+        files = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__)]
+        if _wants_hardware(error, files):
+            note("hardware", f"{type(error).__name__}: {error}")
+        if FORKED_CALLBACK in str(error):
+            note("callback")
         match error:
             case builtins.BaseExceptionGroup():
                 waiting += error.exceptions
@@ -119,13 +154,35 @@ def note_causes(error: BaseException) -> None:
                 )
             case TypeError() | ValueError() if changed := _changed_behaviour(error):
                 note("changed", changed)
+            case subprocess.CalledProcessError():
+                note("command", error.cmd if isinstance(error.cmd, str) else " ".join(map(str, error.cmd)))
+            case FileNotFoundError() if files and files[-1] == subprocess.__file__:
+                note("command", error.filename)
             case FileNotFoundError():
-                note("absent", error.filename or str(error).removesuffix(" not found."))
-            case OSError() if error.errno in (errno.EPERM, errno.EACCES, errno.EXDEV):
-                files = (frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__))
-                if any("/multiprocessing/" in name for name in files):  # a pool asks for semaphores first
+                note("absent", error.filename or _missing_path_in(str(error)))
+            case OSError() if error.errno in _REFUSALS:
+                # A pool asks for semaphores first, and %%bash starts its process from another thread.
+                is_for_process = any("/multiprocessing/" in name or "magics/script" in name for name in files)
+                if is_for_process and "os.fork" in listeners:
                     note("process")
                 note("refused", error.filename or "")
+
+
+def _missing_path_in(text: str) -> str:
+    """The path in a library's own wording, such as numpy's "a.csv not found."."""
+    quoted = re.search(r"'(.+?)'", text)
+    return quoted[1] if quoted else text.removesuffix(" not found.")
+
+
+def _wants_hardware(error: BaseException, files: Sequence[str]) -> bool:
+    if isinstance(error, NameError | SyntaxError):
+        return False
+    places = ((f.f_code.co_filename, line) for f, line in traceback.walk_tb(error.__traceback__))
+    own_lines = [
+        linecache.getline(name, line).partition("#")[0] for name, line in places if is_students_file(name)
+    ]
+    packages = (name.partition("-packages/")[2] for name in files[-1:])
+    return any(map(_HARDWARE.search, [str(error)[:2000], *packages, *own_lines[-1:]]))
 
 
 def _changed_behaviour(error: BaseException) -> str:

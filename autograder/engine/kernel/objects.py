@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from .. import wire
+from ..wire import tensors
 from ..wire.mutable import overwrite
 from ..wire.protocol import ABILITIES, ARITHMETIC, dotted_name
 from ..wire.reuse import Numbering, containers_in
@@ -69,6 +70,8 @@ def flattened(thing: Any) -> Any:
             return (set if isinstance(thing, Set) else list)(islice(thing, wire.MAX_BYTES))
         if (sympy := sys.modules.get("sympy")) and isinstance(thing, sympy.Poly):
             return thing.as_expr()
+        if tensors.library_of(thing):
+            return tensors.as_array(thing)
         if hasattr(type(thing), "__array__"):
             return np.asarray(thing)
         if isinstance(thing, numbers.Integral):
@@ -106,6 +109,10 @@ class Objects:
         self._held: dict[int, object] = {}
         self._callbacks: dict[int, object] = {}  # a function that is given again is the same one
         self.numbering = Numbering()
+
+    @property
+    def has_callbacks(self) -> bool:
+        return bool(self._callbacks)
 
     def encode(self, value: object, operands: Sequence[object] = ()) -> Any:
         """Encode a value for the grader. What it shares with the request's `operands` is only named."""

@@ -5,7 +5,7 @@ Student code can rewrite all of this, which gains it nothing: the grader believe
 
 import builtins
 import contextlib
-import faulthandler
+import errno
 import io
 import os
 import signal
@@ -20,8 +20,8 @@ import numpy
 
 from .. import wire
 from ..seeding import seed_generators
-from ..wire import reuse
-from ..wire.protocol import JUDGE, Piece, Raised, do_request, run_request
+from ..wire import reuse, tensors
+from ..wire.protocol import FORKED_CALLBACK, JUDGE, Piece, Raised, do_request, run_request
 from . import forbidding, incidents, snapshot
 from .judging import Judge
 from .lending import Arguments
@@ -33,12 +33,9 @@ from .streams import Transcript
 Effects = dict[str, Any]
 
 
-def serve(shell: Shell, requests: int, replies: int, last_words: int) -> None:
+def serve(shell: Shell, requests: int, replies: int) -> None:
     tempfile.tempdir = None
     seed_generators(0)
-    # On a crash, or when the grader ends it, Python says which line it was on, even from inside C code.
-    faulthandler.enable(last_words)
-    faulthandler.register(signal.SIGTERM, last_words, chain=True)
     with open(requests, "rb") as incoming, open(replies, "wb") as outgoing:
         _Server(shell, incoming, outgoing).serve()
 
@@ -65,7 +62,7 @@ class _Server:
     def __init__(self, shell: Shell, incoming: BinaryIO, outgoing: BinaryIO) -> None:
         self._shell, self._incoming, self._outgoing = shell, incoming, outgoing
         self._number, self._depth = 1, 0
-        self._talking = self._interrupted = False
+        self._talking = self._interrupted = self._is_fork = False
         self._turn = threading.RLock()  # the student's threads may all have the same callback
         self._objects = Objects(self._ask)
         self._arguments = Arguments(self._objects)
@@ -73,10 +70,19 @@ class _Server:
 
     def serve(self) -> None:
         signal.signal(signal.SIGINT, self._interrupt)
+        os.register_at_fork(after_in_child=self._hang_up)
         self._reply("value")
         while True:
             request, self._interrupted = self.receive(), False
             self.handle(request)
+
+    def _hang_up(self) -> None:
+        """Keep a fork that the student's code has made, such as a pool's worker, off the grader's line."""
+        if not self._is_fork:
+            self._is_fork, self._talking = True, False
+            with open(os.devnull, "r+b") as nowhere:
+                for pipe in (self._incoming, self._outgoing):
+                    os.dup2(nowhere.fileno(), pipe.fileno(), inheritable=False)
 
     def _interrupt(self, *unused: object) -> None:
         """Interrupt the student's code as Ctrl-C does, but never in the middle of a message."""
@@ -106,6 +112,8 @@ class _Server:
             kind, payload = _failure(error)
             with contextlib.suppress(wire.TooLarge):
                 effects["error"] = self._objects.encode([type(error), error, error.args])
+            if self._objects.has_callbacks and "pickle" in payload.text:  # a pool was to send one to a worker
+                incidents.note("callback")
             effects["thrown"] = vars(error).get("_thrown")
             traceback.clear_frames(error.__traceback__)
         try:
@@ -122,6 +130,7 @@ class _Server:
         effects: Effects,
     ) -> tuple[str, object]:
         namespace = self._shell.user_ns
+        tensors.let_cross(options.get("tensors", ()))
         values = [*map(self._objects.decode, [*operands, *keywords.values()])]
         for earlier, place in options.get("twice", ()):
             values[place] = values[earlier]
@@ -198,6 +207,8 @@ class _Server:
 
     def _ask(self, question: list[Any]) -> Any:
         """Put a question to the grader, and serve any requests that it makes before it answers."""
+        if self._is_fork:
+            raise RuntimeError(FORKED_CALLBACK)
         with self._turn:
             if not self._depth:
                 raise RuntimeError("the check that gave this function is not waiting for it")
@@ -226,6 +237,8 @@ class _Server:
         self._reply(*(("value", None) if error is None else _failure(error)))
 
     def _reply(self, kind: str, payload: object = None, effects: Effects | None = None) -> None:
+        if self._is_fork:  # it has run on past the statement that made it
+            os._exit(0)
         talking, self._talking = self._talking, True
         try:
             with self._turn:
@@ -258,4 +271,14 @@ def _failure(error: BaseException) -> tuple[str, Raised]:
     ]
     builtin = next(kind for kind in kinds if kind.__module__ == "builtins")
     raised = Raised(kinds[0].__name__, builtin.__name__, text, _stack(error), missing)
-    return "memory" if isinstance(error, MemoryError) else "raised", raised
+    return _limit_met(error, text) or "raised", raised
+
+
+def _limit_met(error: BaseException, text: str) -> str:
+    """The limit that the kernel enforced with this error, if any."""
+    number = error.errno if isinstance(error, OSError) else None
+    if isinstance(error, MemoryError) or number == errno.ENOMEM:
+        return "memory"
+    if number == errno.ENOSPC:
+        return "disk"
+    return "too_many_threads" if text.startswith("can't start new thread") else ""

@@ -19,11 +19,11 @@ from IPython.core.displayhook import DisplayHook
 from IPython.core.displaypub import CapturingDisplayPublisher
 from IPython.core.interactiveshell import ExecutionResult, InteractiveShell
 from IPython.utils.capture import capture_output
-from IPython.utils.text import SList
+from IPython.utils.text import LSString, SList
 from traitlets.config import Config
 
 from ..wire.protocol import TEST_CELLS, Piece, file_name
-from . import incidents
+from . import incidents, programs
 from .recorder import Recorder
 from .streams import Stream
 
@@ -32,10 +32,6 @@ Report = Callable[[BaseException | None], None]
 _IGNORED_MAGICS = (
     *("pip", "conda", "mamba", "uv", "matplotlib"),
     *("debug", "pdb", "autosave", "clear", "less", "more"),
-)
-_LOOKS_AROUND = re.compile(
-    r"\s*(pip3?|conda|mamba|uv|python3? (-m pip|-V|--version)|ls|dir|pwd|cat|head|tail|wc|echo|date|which|"
-    r"nvidia-smi|jupyter)\b[^>;&]*"
 )
 
 
@@ -245,12 +241,13 @@ class Shell(InteractiveShell):
         return {}
 
     def system(self, command: str) -> None:
-        if not _LOOKS_AROUND.fullmatch(command):
-            incidents.note("shell", command)
+        if command.rstrip().endswith("&"):
+            raise OSError("a notebook cannot run a shell command in the background")
+        self.user_ns["_exit_code"], _ = programs.run_in_shell(self.var_expand(command, 1), keep_output=False)
 
-    def getoutput(self, command: str, split: bool = True, depth: int = 0) -> SList | str:
-        incidents.note("shell", command)
-        return SList() if split else ""
+    def getoutput(self, command: str, split: bool = True, depth: int = 0) -> SList | LSString:
+        _, output = programs.run_in_shell(self.var_expand(command, depth + 1), keep_output=True)
+        return SList(output.splitlines()) if split else LSString(output)
 
     def enable_gui(self, gui: str | None = None) -> None:
         pass

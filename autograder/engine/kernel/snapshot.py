@@ -23,7 +23,7 @@ from IPython.core.interactiveshell import InteractiveShell
 
 from ...storage import walk
 from ..wire.protocol import FILES, INPUT_HISTORY, OUTPUT_HISTORY, RANDOM_STATE, SETTINGS
-from .incidents import is_students_file
+from .incidents import is_students_file, own_folders
 
 _WRAPPERS = (staticmethod, classmethod, property)
 
@@ -47,13 +47,12 @@ def _random_state() -> str:
 def _files() -> list[object]:
     """List the files with their times, and their first bytes, as two writes may share a time."""
     found: list[object] = []
-    for name, path in walk(Path(os.environ["HOME"])):
-        with path.open("rb") as file:
-            found.append((name, path.stat().st_size, path.stat().st_mtime_ns, hash(file.read(65536))))
-    return [
-        found,
-        sorted(folder for folder, _, _ in os.walk(os.environ["HOME"]) if "__pycache__" not in folder),
-    ]
+    for own in own_folders:
+        for name, path in walk(Path(own)):
+            with path.open("rb") as file:
+                found.append((name, path.stat().st_size, path.stat().st_mtime_ns, hash(file.read(65536))))
+        found += sorted(folder for folder, _, _ in os.walk(own) if "__pycache__" not in folder)
+    return found
 
 
 def _settings() -> str:

@@ -20,6 +20,8 @@ class Place:
     limits: Limits
     path: str  # of the notebook, among the files
     files: Files
+    released: tuple[str, ...] = ()  # the assignment's own files, by their paths from the notebook's folder
+    resolves_paths: bool = False  # a missing path that plainly means one of those opens it
 
 
 class NotebookRunner:
@@ -32,8 +34,10 @@ class NotebookRunner:
 
     def start(self, code: str) -> Process:
         """Start a fresh process. `code` shows which libraries it will need."""
-        place = self.place
-        self.process = place.sandbox.start(place.files, code, place.limits, place.path.rpartition("/")[0])
+        place, folder = self.place, self.place.path.rpartition("/")[0]
+        self.process = place.sandbox.start(
+            place.files, code, place.limits, folder, place.released, place.resolves_paths
+        )
         return self.process
 
     def ask(self, request: list[object], seconds: float | None, answer: Answer | None = None) -> Reply:

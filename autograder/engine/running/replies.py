@@ -9,7 +9,8 @@ from ...messages import Message, printable
 from ...notebook.statements import loop_around, parse
 from ..confine.meter import Stopped
 from ..confine.process import Process
-from ..wire.protocol import places_in
+from ..confine.usage import MAX_FILES, MAX_TASKS, MAX_WRITTEN
+from ..wire.protocol import LIMITS_MET, places_in
 from ..wire.values import Garbled
 from .outcome import Incident
 
@@ -44,7 +45,10 @@ def ask(
     incidents: dict[Incident, None] = {}
 
     def cleaned(text: str, limit: int) -> str:
-        return printable(text.replace(str(process.scratch), "."), limit)
+        return printable(process.confinement.as_shown(text), limit)
+
+    def crash(last_words: str) -> tuple[Incident, ...]:
+        return (("crash", cleaned(last_words, 400)),) if last_words else ()
 
     try:
         while True:
@@ -59,25 +63,29 @@ def ask(
                 break
             request, seconds = answer(payload), None
     except Stopped as stopped:
-        return Reply(error=_breakdown(stopped, stopped.stack, cells), ended=True)
+        breakdown = _breakdown(stopped, stopped.stack, cells, memory_mb)
+        return Reply(error=breakdown, incidents=crash(stopped.crash), ended=True)
     except Garbled:
         process.close()
         return Reply(error=Message("garbled"), ended=True)
 
-    reply = Reply(payload, incidents=tuple(incidents), effects=effects)
+    of_helpers = crash(process.crash_of_a_helper()) if kind == "raised" or process.overran else ()
+    reply = Reply(payload, incidents=(*incidents, *of_helpers), effects=effects)
     match kind, payload:
         case "value" | "raised", _ if process.overran:
             stack = payload[3] if isinstance(payload, list) and len(payload) == 5 else ""
             if kind == "value":  # it swallowed the interruption, and is running the next statement
                 process.close()
-            return reply._replace(error=_breakdown(process.overran, str(stack), cells), ended=kind == "value")
+            overran = _breakdown(process.overran, str(stack), cells, memory_mb)
+            return reply._replace(error=overran, ended=kind == "value")
         case "value", _:
             return reply
         case "undefined" | "too_large", _:
             return reply._replace(error=Message(kind))
-        case "memory", [_, _, _, str(stack), _]:
+        case _, [_, _, _, str(stack), _] if kind in LIMITS_MET:
             process.close()
-            return Reply(error=Message("memory", {"limit": memory_mb, **_place(stack, cells)}), ended=True)
+            details = _limits(kind, memory_mb) | _place(stack, cells)
+            return Reply(error=Message(kind, details), ended=True)
         case "raised", [str(error), str(builtin), str(text), str(stack), str(missing)]:
             details = {"error": printable(error, 60), "text": cleaned(text, 200), **_place(stack, cells)}
             builtin = builtin if builtin in _BUILTIN_ERRORS else "Exception"
@@ -88,10 +96,18 @@ def ask(
     return Reply(error=Message("garbled"), ended=True)
 
 
-def _breakdown(stopped: Stopped, stack: str, cells: Mapping[int, str]) -> Message:
-    return Message(
-        stopped.kind, {**stopped.details, **_place(stack, cells, spinning=stopped.kind != "crashed")}
-    )
+def _breakdown(stopped: Stopped, stack: str, cells: Mapping[int, str], memory_mb: int) -> Message:
+    place = _place(stack, cells, spinning=stopped.kind != "crashed")
+    return Message(stopped.kind, {**_limits(stopped.kind, memory_mb), **stopped.details, **place})
+
+
+def _limits(kind: str, memory_mb: int) -> dict[str, Any]:
+    """The figures that a message quotes about a limit other than time."""
+    return {
+        "memory": {"limit": memory_mb},
+        "disk": {"limit": MAX_WRITTEN // 10**6, "files": MAX_FILES},
+        "too_many_threads": {"limit": MAX_TASKS},
+    }.get(kind, {})
 
 
 def _place(stack: str, cells: Mapping[int, str], spinning: bool = False) -> dict[str, int]:

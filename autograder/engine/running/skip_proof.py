@@ -99,7 +99,7 @@ def _statements_of(cells: Sequence[Cell]) -> set[str]:
 def _cached_observations(cells: Sequence[Cell], tagged: Sequence[Cell], place: Place) -> _Observations:
     libraries = [(folder, os.stat(folder).st_mtime_ns) for folder in import_path()]  # moves with any install
     master = [(cell.number, cell.source, cell in tagged) for cell in cells]
-    conditions = master, place.limits, place.sandbox.confined, sys.version, libraries, source_digest()
+    conditions = master, place.limits, place.sandbox.confinement.name, sys.version, libraries, source_digest()
     key = digest({**place.files, place.path: ascii(conditions).encode()})
     path = user_cache_path("spingrade") / f"skipping-{key}.json"
     with contextlib.ExitStack() as held:

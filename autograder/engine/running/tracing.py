@@ -9,7 +9,7 @@ from ...notebook.statements import Statement, parse
 from .outcome import Failure, Trouble
 from .replies import Reply
 
-_LEAVE_FILES_UNWRITTEN = ("shell", "process", "network", "refused")
+_LEAVE_FILES_UNWRITTEN = ("shell", "process", "network", "refused", "command", "crash")
 
 
 class Tracer:

@@ -15,6 +15,8 @@ from ...messages import Message
 from ..running.outcome import Incident, Outcome
 
 _OURS = ("autograder", "source_core", "spingrade", "test_checks")  # no student's Jupyter has them either
+_HELD = ("process", "network", "input", "uncopied", "object", "suspect", "credit", "rewritten", "callback")
+_HELD_WITH_DETAIL = ("refused", "shell", "command", "library", "unhandled", "argument", "crash", "hardware")
 # A missing module that is one slip of the finger from these, or lies inside one, is a typo.
 _COMMON = (
     *("numpy", "scipy", "matplotlib", "math", "random", "itertools", "functools", "collections"),
@@ -67,6 +69,13 @@ def explain(outcome: Outcome, files: Collection[str]) -> tuple[Message, Message 
     return Message(first.kind, details | {"earlier": True}), hold
 
 
+def missing_paths(outcome: Outcome) -> list[str]:
+    """The paths that did not exist, of those that a failed check depended on."""
+    troubles = outcome.failure.troubles if outcome.failure else ()
+    incidents = [*(each for trouble in troubles for each in trouble.incidents), *outcome.incidents]
+    return [what for kind, what in incidents if kind == "absent" and outcome.failure]
+
+
 def _hold(incidents: Iterable[Incident], files: Collection[str]) -> Message | None:
     holds = [hold for kind, what in incidents if (hold := _as_hold(kind, what, files))]
     # A refused call is the vaguest way to say that a process or the network was refused.
@@ -87,11 +96,11 @@ def _as_hold(kind: str, what: str, files: Collection[str]) -> Message | None:
         return Message("held_syntax", {"what": version})
     if kind == "absent" and _may_exist_at_home(what, files):
         return Message("held_path", {"what": what})
-    if kind in ("process", "network", "input", "uncopied", "object", "suspect", "credit", "rewritten"):
+    if kind in _HELD:
         return Message(f"held_{kind}")
     if kind == "refused" and not what:
         return Message("held_call")
-    if kind in ("refused", "shell", "library", "unhandled", "argument"):
+    if kind in _HELD_WITH_DETAIL:
         return Message(f"held_{kind}", {"what": what})
     return None
 

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from . import tensors
+
 _GENERATORS = (np.random.Generator, np.random.RandomState)
 
 
@@ -20,9 +22,13 @@ def can_change(value: object) -> bool:
         return False
     if type(value) is tuple:
         return any(map(can_change, value))
-    return isinstance(
-        value, (np.ndarray, list, dict, set, deque, bytearray, io.IOBase, *_GENERATORS)
-    ) or _is_table(value)
+    containers = (np.ndarray, list, dict, set, deque, bytearray, io.IOBase, *_GENERATORS)
+    return isinstance(value, containers) or _is_table(value) or _is_torch(value)
+
+
+def _is_torch(value: object) -> bool:
+    """Whether it is a tensor that crosses as a copy. Of the libraries' tensors, only torch's can change."""
+    return tensors.library_of(value) == "torch" and tensors.is_value(value)
 
 
 def _is_table(value: object) -> bool:
@@ -41,6 +47,8 @@ def overwrite(old: Any, new: Any) -> Any:
         return new
     if isinstance(old, tuple):
         return tuple(map(overwrite, old, new)) if len(old) == len(new) else new
+    if _is_torch(old):
+        return old if tensors.overwrite(old, new) else new
     if isinstance(old, list):
         distinct = len({*map(id, old)}) == len(old) == len(new)
         old[:] = [*map(overwrite, old, new)] if distinct else new

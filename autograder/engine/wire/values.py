@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from . import formulas, standard, tables
+from . import formulas, standard, tables, tensors
 from .standard import Allowance, Unsuited
 
 MAX_BYTES = 8_000_000
@@ -25,7 +25,7 @@ _DTYPE = re.compile(r"[<>|]([biufc]\d\d?|[mM]8(\[\w{1,4}\])?)")
 _PYTHON_NUMBERS = {"b": bool, "i": int, "u": int, "f": float, "c": complex}
 _AS_THEY_ARE = {type(None), bool, float, str}
 _to_json = json.JSONEncoder(check_circular=False).encode
-_KITS = {"standard": standard, "table": tables, "formula": formulas}
+_KITS = {"standard": standard, "table": tables, "formula": formulas, "tensor": tensors}
 _KIT_OF_PACKAGE = {"pandas": "table", "scipy": "table", "sympy": "formula"}
 
 
@@ -113,6 +113,8 @@ class _Encoder:
                 return {"array" if kind is np.ndarray else "scalar": content}
         if formulas.is_unknown_function(value):
             kit = "formula"
+        elif tensors.is_value(value):
+            kit = "tensor"
         elif callable(value):
             return self._refer(value)
         else:

@@ -3,13 +3,13 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from notebooks import assignment
 
 from autograder.engine.confine.meter import Meter, Stopped
+from autograder.engine.confine.usage import Allowance, OneProcess
 from autograder.engine.running.by_statement import Progress, StatementRunner
 from autograder.engine.running.place import Place
 from autograder.engine.running.plan import Planner
@@ -22,7 +22,7 @@ FOR_EVER = 10**9
 class Clockwork:
     """Stands for a sandbox and its process. Each cell is a number: the seconds that running it takes."""
 
-    scratch, overran = Path("scratch"), None
+    overran = None
 
     def __init__(self):
         self.meter, self.finished = SimpleNamespace(used=0), []
@@ -71,13 +71,17 @@ def test_so_does_one_that_would_be_run_again_without_end():
         finished(29, 29, 29, 29, *[FOR_EVER] * 40)
 
 
+def meter_for(pid, folder):
+    return Meter(pid, OneProcess(pid, folder, Allowance.of(2**30, {})))
+
+
 @pytest.fixture
 def no_inspection(monkeypatch):
     monkeypatch.setattr("autograder.engine.confine.meter.TICK", 1e9)
 
 
 def test_waiting_for_a_processor_is_not_charged(tmp_path, no_inspection):
-    meter = Meter(os.getpid(), tmp_path, {})  # runnable throughout, and using next to no CPU
+    meter = meter_for(os.getpid(), tmp_path)  # runnable throughout, and using next to no CPU
     meter.begin(cpu_limit=1, wait_limit=1)
     for _ in range(100):
         meter.tick(1.0)
@@ -96,7 +100,7 @@ concurrent.futures.ThreadPoolExecutor(1).submit(work).result()
 """
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as child:
         child.stdout.readline()
-        meter = Meter(child.pid, tmp_path, {})
+        meter = meter_for(child.pid, tmp_path)
         meter.begin(cpu_limit=1000, wait_limit=20)
         try:
             for _ in range(5000 if sleeps else 100):

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from notebooks import WRONG, blank, cells_of, changed, code, pair_mean, role, solved
+from notebooks import WRONG, blank, cells_of, changed, code, heads, holds, pair_mean, role, solved
 
 from autograder.notebook.cells import cell_json, notebook_json
 
@@ -24,15 +24,6 @@ def instead_of_pair_mean(source):
 
 def stripped(content):
     return changed(content, lambda cells: [cell | {"metadata": {}} for cell in cells])
-
-
-def holds(result):
-    assert result.status == "graded", result
-    return sorted({mark.hold.text("en") for mark in result.marks if mark.hold})
-
-
-def heads(*cells):
-    return solved("del p_both_heads", *cells)
 
 
 HELD = {

@@ -1,0 +1,84 @@
+"""A path from the student's own computer opens the released file that it plainly means."""
+
+from dataclasses import replace
+
+import pytest
+from notebooks import answer, graded_cell, holds, made_up, notebook
+
+from autograder.course.results import Job
+from autograder.engine.kernel.paths import meant_by
+
+MODEL = answer("import numpy as np\ntotal = np.loadtxt('phase.csv').sum()")
+CHECK = "import pytest\n@pytest.mark.points(1)\ndef test_total(student): assert student.total == 3"
+TEST = graded_cell("assert total == 3", "test")
+READERS = {
+    "numpy": "import numpy as np\ntotal = np.loadtxt({!r}).sum()",
+    "genfromtxt": "import numpy as np\ntotal = np.genfromtxt({!r}).sum()",
+    "pandas": "import pandas as pd\ntotal = pd.read_csv({!r}, header=None)[0].sum()",
+    "open": "with open(file={!r}) as file:\n    total = sum(map(int, file))",
+    "pathlib": "from pathlib import Path\ntotal = sum(map(int, Path({!r}).read_text().split()))",
+    "a swallowed error": "try:\n    total = sum(map(int, open({!r})))\nexcept OSError:\n    print('missing')",
+}
+
+
+def graded(pool, source, files=(), test_cell=False):
+    assignment = made_up([MODEL, TEST]) if test_cell else made_up([MODEL], CHECK)
+    assignment = replace(assignment, files={**assignment.files, "solutions/a/phase.csv": b"1\n2\n"})
+    theirs = notebook(answer(source), *[TEST] * test_cell)
+    result = pool.one(assignment, Job({"a.ipynb": theirs, **dict(files)}))
+    return "held" if holds(result) else result.score, [note.text("en") for note in result.notes]
+
+
+@pytest.mark.parametrize("reader", READERS)
+@pytest.mark.parametrize(
+    "path",
+    ["data/phase.csv", "phase (1).csv", "/content/drive/MyDrive/hw/phase.csv", "C:\\Users\\me\\Phase.CSV"],
+)
+def test_resolved_with_a_note(pool, reader, path):
+    score, [note] = graded(pool, READERS[reader].format(path))
+    assert score == 1
+    assert "phase.csv" in note
+
+
+@pytest.mark.parametrize("path", ["/content/phase.csv", "../data/phase.csv"])
+def test_under_a_test_cell(pool, path):
+    assert graded(pool, READERS["pandas"].format(path), test_cell=True)[0] == 1
+
+
+def test_a_wrong_answer_from_the_right_file_is_graded(pool):
+    assert graded(pool, READERS["numpy"].format("data/phase.csv") + " + 1")[0] == 0
+
+
+def test_a_notebook_that_works_without_the_path_is_left_alone(pool):
+    source = "try:\n    open('old/phase.csv'); total = 0\nexcept OSError:\n    total = 3"
+    assert graded(pool, source) == (1, [])
+
+
+def test_a_path_that_may_mean_their_own_file_is_held(pool):
+    source = READERS["numpy"].format("/home/me/clean/phase.csv")
+    assert graded(pool, source, {"clean/phase.csv": b"3\n"}) == ("held", [])
+
+
+def test_writing_to_such_a_path_never_touches_the_released_file(pool):
+    source = "import numpy as np\nnp.savetxt('out/phase.csv', [3])\ntotal = np.loadtxt('out/phase.csv')"
+    assert graded(pool, source.replace("[3]", "[4]") + ".sum() + 1")[0] == "held"
+
+
+@pytest.mark.parametrize(
+    ("path", "meant"),
+    [
+        ("/x/train/data.csv", "train/data.csv"),
+        ("test/data (2).csv", "test/data.csv"),
+        ("labels.txt", "train/labels.txt"),
+        ("/content/labels.txt", "train/labels.txt"),
+        ("data.csv", None),
+        ("other/data.csv", None),
+        ("test/labels.txt", None),
+        ("run-2.csv", None),
+        ("x/take (1).csv", "take (1).csv"),
+        ("", None),
+    ],
+)
+def test_what_is_plain(path, meant):
+    released = ["train/data.csv", "test/data.csv", "train/labels.txt", "run.csv", "take.csv", "take (1).csv"]
+    assert meant_by(path, released) == meant
