@@ -176,8 +176,10 @@ class _Walk:
         elif name in ("run_line_magic", "run_cell_magic") and texts:
             self._magic(texts[0], texts[1:], scope)
         elif name == "open":
-            only_reads = all(re.fullmatch("[rbt]+", mode) for mode in texts[-1:] if len(mode) < 4)
-            self._states.add(READS if only_reads else WRITES)
+            given = [*node.args[isinstance(node.func, ast.Name) :], *(each.value for each in node.keywords)]
+            modes = (each.value for each in given if isinstance(each, ast.Constant))
+            writes = any(re.fullmatch("[rbt]*[wax+][bt+]*", str(mode)) for mode in modes)
+            self._states.add(WRITES if writes else READS)
         elif isinstance(node.func, ast.Attribute) and _CHANGING_METHODS.fullmatch(name):
             self._change(scope, node.func)
         if _CHANGING_FUNCTIONS.fullmatch(name):

@@ -52,8 +52,8 @@ class _SomeObject:
 class _SomeTensor:
     """Stands in a precedent for a tensor. A real one would start its library in the process that forks."""
 
-    def __init__(self, library: str) -> None:
-        self.library = library
+    def __init__(self, tensor: object) -> None:
+        self.library, self.type_name = tensors.library_of(tensor), tensors.type_name(tensor)
 
 
 def _as_an_example(value: object) -> object:
@@ -67,7 +67,7 @@ def _as_an_example(value: object) -> object:
 def _stand_in(thing: object) -> object:
     if issubclass(type(thing), Handle):
         return _SomeObject()
-    return _SomeTensor(library) if (library := tensors.library_of(thing)) else Exception
+    return _SomeTensor(thing) if tensors.library_of(thing) else Exception
 
 
 def _item_of_a_value(precedent: Precedent, key: tuple[str, str]) -> object:
@@ -115,8 +115,9 @@ def conform(value: Any, like: Any) -> Any:
     kind, own = type(value), family(value)
     if isinstance(value, str | bytes) and own != "object" and family(like) == "sympy":
         raise Failed("misfit")  # sympy would run it as code
-    if (library := family(like)) in tensors.loaded() and _is_numeric(value):
-        return tensors.from_array(library, np.asarray(value))
+    if type(like) is _SomeTensor and like.library in tensors.loaded() and _is_numeric(value):
+        both_floats = "float" in like.type_name and np.asarray(value).dtype.kind == "f"
+        return tensors.from_array(like.library, np.asarray(value), like.type_name if both_floats else "")
     if kind in _BASIC or family(like) == "object":
         return value
     if own == "object":

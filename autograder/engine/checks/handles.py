@@ -157,7 +157,10 @@ class Handle:
         def copied(each: Any) -> Any:
             if type(each) in (list, tuple):
                 return type(each)(map(copied, each))
-            return tensors.from_array("torch", np.asarray(each)) if issubclass(type(each), Handle) else each
+            if not issubclass(type(each), Handle):
+                return each
+            plain = each.detach() if "torch.Tensor" in about(each).classes else each
+            return plain if tensors.library_of(plain) else tensors.from_array("torch", np.asarray(plain))
 
         return function(*copied(arguments), **{name: copied(each) for name, each in (options or {}).items()})
 

@@ -122,7 +122,7 @@ def _run_check(
     failure = None
     if failed:
         failure = session.notebook.tracer.traced(
-            Failure(failed.message, failed.seen, failed.missing), now.names
+            Failure(failed.message, failed.seen, failed.missing), now.names, now.incidents
         )
         run.errors.add(check, failed.message, failed.withheld)
     if failure or not now.breakage:

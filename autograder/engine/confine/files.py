@@ -17,7 +17,7 @@ _EXTRAS = (
 )
 _PREFIXES = ("/", "/usr", "/usr/local", sys.base_prefix, sys.prefix)
 _PARTS_OF_A_PREFIX = ("bin", "sbin", "lib", "lib64", "libexec", "include", "pyvenv.cfg")
-_FOR_PROGRAMS = ("/usr/share", "/etc/alternatives", "/etc/ssl/certs")
+_FOR_PROGRAMS = ("/usr/share", "/etc/alternatives", "/etc/fonts", "/etc/ssl/certs")
 _FONTS = "/usr/share/fonts"  # matplotlib would index them all, for each worker
 
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ...course.settings import Limits
+from ...errors import Refusal
 from ...storage import Files
 from . import files
 from .confinement import Confinement, Furnishing
@@ -74,10 +75,14 @@ class Sandbox:
         with theirs:
             self._control.send(_libraries_for(code), [theirs.fileno()])
         line = WarmLine(ours, self._origin, started=True)
-        with self.off_the_clock():
-            addresses, data = line.reply()  # what the loaded libraries take
+        try:
+            with self.off_the_clock():
+                addresses, data = line.reply()  # what the loaded libraries take
+            own_limits = resource_limits(addresses, data, limits.memory_mb)
+        except Refusal:
+            line.close()
+            raise
         allowance = Allowance.of(data + limits.memory_mb * 2**20, given)
-        own_limits = resource_limits(addresses, data, limits.memory_mb)
         furnishing = Furnishing(given, inside, own_limits, released, resolves_paths)
         process = Process(line, self.confinement, allowance, furnishing, limits.wait_seconds)
         process.deadline = self.deadline

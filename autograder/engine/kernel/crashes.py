@@ -22,7 +22,10 @@ def report_to(error_output: int, can_signal: bool) -> None:
 
     @functools.wraps(real_exit := os._exit)
     def exit_at_once(status: int) -> None:
-        if os.getpid() == pid and incidents.is_students(sys._getframe(1)):
+        caller = sys._getframe(1)  # it is ours if the answer is this very function
+        if os.getpid() == pid and (
+            incidents.is_students(caller) or caller.f_globals.get("__package__") == __package__
+        ):
             say(OWN_EXIT)
         real_exit(status)
 

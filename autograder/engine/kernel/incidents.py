@@ -7,6 +7,7 @@ grader to decide.
 import builtins
 import errno
 import linecache
+import os
 import re
 import socket
 import subprocess
@@ -46,6 +47,11 @@ own_folders: list[str] = []  # the submission's, and then the others that studen
 def note(kind: str, what: object = "") -> None:
     if len(_noted) < 20:
         _noted[kind, str(what)[:200]] = None
+
+
+def note_failed_command(command: object) -> None:
+    words = command if isinstance(command, list | tuple) else [command]
+    note("command", " ".join(os.fsdecode(w) if isinstance(w, bytes) else str(w) for w in words).strip())
 
 
 def take() -> list[tuple[str, str]]:
@@ -155,7 +161,7 @@ def note_causes(error: BaseException) -> None:
             case TypeError() | ValueError() if changed := _changed_behaviour(error):
                 note("changed", changed)
             case subprocess.CalledProcessError():
-                note("command", error.cmd if isinstance(error.cmd, str) else " ".join(map(str, error.cmd)))
+                note_failed_command(error.cmd)
             case FileNotFoundError() if files and files[-1] == subprocess.__file__:
                 note("command", error.filename)
             case FileNotFoundError():

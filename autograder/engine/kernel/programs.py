@@ -1,6 +1,7 @@
 """Inside the student's process: shell commands, other programs, and forks of the notebook itself."""
 
 import functools
+import io
 import os
 import re
 import subprocess
@@ -36,21 +37,20 @@ def _noting_failure(function: Callable[..., int], command_of: Callable[[Any], An
     def noting(subject: Any, *arguments: Any, **options: Any) -> int:
         status = function(subject, *arguments, **options)
         if status and incidents.is_asked_for_by_student():
-            note_failure(command_of(subject))
+            incidents.note_failed_command(command_of(subject))
         return status
 
     return noting
 
 
-def note_failure(command: Any) -> None:
-    words = " ".join(map(str, command)) if isinstance(command, list | tuple) else str(command)
-    incidents.note("command", words)
-
-
 def run_in_shell(command: str, keep_output: bool) -> tuple[int, str]:
     """Run the command after a `!`. Return its exit code, and its output unless that went to the cell's."""
-    if _INSTALLS.fullmatch(command) or not _allowed:
-        if keep_output or not (_INSTALLS.fullmatch(command) or _LOOKS_AROUND.fullmatch(command)):
+    is_read = keep_output or isinstance(sys.stdout, io.StringIO)  # as under %%capture
+    matters = is_read or not _LOOKS_AROUND.fullmatch(command)
+    if _INSTALLS.fullmatch(command):
+        return 0, ""
+    if not _allowed:
+        if matters:
             incidents.note("shell", command)
         return 0, ""
     kept: list[str] = []
@@ -65,6 +65,6 @@ def run_in_shell(command: str, keep_output: bool) -> tuple[int, str]:
         for line in shell.stdout or ():
             kept.append(line) if keep_output else sys.stdout.write(line)
         shell.returncode = status = os.waitstatus_to_exitcode(os.waitpid(shell.pid, 0)[1])
-    if status and (keep_output or not _LOOKS_AROUND.fullmatch(command)):
-        note_failure(command)
+    if status and matters:
+        incidents.note_failed_command(command)
     return status, "".join(kept)

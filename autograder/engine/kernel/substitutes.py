@@ -1,11 +1,12 @@
-"""Inside the student's process: ordinary things, done without the system calls that the sandbox refuses.
+"""Inside the student's process: ordinary things, done without the system calls that Landlock refuses.
 
-None of this confines anything. It spares the sandbox from allowing more.
+None of this confines anything. It spares the lesser sandbox from allowing more; namespaces need none of it.
 """
 
 import asyncio.selector_events
 import errno
 import functools
+import multiprocessing.process
 import multiprocessing.synchronize
 import os
 import shutil
@@ -26,6 +27,7 @@ def install() -> None:
     vars(multiprocessing.synchronize).update(
         Lock=lambda ctx: threading.Lock(), RLock=lambda ctx: threading.RLock()
     )
+    multiprocessing.process.BaseProcess.start = _refuse_a_process  # type: ignore[method-assign]
     vars(os).update(
         rename=_across_folders(os.rename), replace=_across_folders(os.replace), truncate=_truncate
     )
@@ -36,6 +38,12 @@ def install() -> None:
         for supported in (os.supports_follow_symlinks, os.supports_fd, os.supports_dir_fd):
             if original in supported:
                 supported.add(vars(os)[name])
+
+
+def _refuse_a_process(self: object) -> None:
+    """Refuse at once. Further on, the error would only say that the locks above cannot be pickled."""
+    incidents.note("process")
+    raise PermissionError(errno.EPERM, os.strerror(errno.EPERM))
 
 
 class _PipeEnd:

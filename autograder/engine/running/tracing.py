@@ -6,10 +6,15 @@ from dataclasses import replace
 from ...messages import Message
 from ...notebook.effects import ANY, CATCHES, READS, WRITES, Effects
 from ...notebook.statements import Statement, parse
-from .outcome import Failure, Trouble
+from .outcome import Failure, Incident, Trouble
 from .replies import Reply
 
 _LEAVE_FILES_UNWRITTEN = ("shell", "process", "network", "refused", "command", "crash")
+
+
+def _files_used(incidents: Iterable[Incident]) -> set[str]:
+    """Code that missed a file depends on the files, whether or not its text shows that it reads any."""
+    return {READS for kind, _ in incidents if kind == "absent"}
 
 
 class Tracer:
@@ -46,15 +51,15 @@ class Tracer:
             if cell:
                 homes = self._stub_homes if each.is_stub else self._homes
                 homes |= dict.fromkeys(each.binds, {"cell": cell, "line": each.line})
-            uses = replace(each.effects, uses=each.uses | statement.uses)
-            self._follow(each if each is statement else replace(each, effects=uses), trouble, reply.missing)
+            effects = replace(each.effects, uses=each.uses | statement.uses | _files_used(incidents))
+            self._follow(replace(each, effects=effects), trouble, reply.missing)
 
-    def traced(self, failure: Failure, used: Iterable[str]) -> Failure:
-        """A failure of code that used these names, with what may lie behind it."""
+    def traced(self, failure: Failure, used: Iterable[str], incidents: Iterable[Incident]) -> Failure:
+        """A failure of code that used these names and met these incidents, with what may lie behind it."""
         name = failure.message.details["name"]
         return replace(
             failure,
-            troubles=self._behind(used, failure.missing),
+            troubles=self._behind([*used, *_files_used(incidents)], failure.missing),
             place=self._homes.get(name) or self._stub_homes.get(name, {}),
             is_typo=self._is_typo(failure.missing),
         )

@@ -150,10 +150,11 @@ class Scoring:
         ended = len(replies) - 1  # the position of the last statement that ran
         at_fault = test.statements[ended : ended + 1] if replies and replies[-1].error else None
         self._trace(position, 0, test.statements, replies[:-1], None)
+        incidents = (*(incident for reply in replies for incident in reply.incidents), *decider.incidents)
         if failure:
             used = {name for statement in at_fault or test.statements for name in statement.uses}
             failure = self._tracer.traced(
-                replace(failure, missing=replies[-1].missing if replies else ""), used
+                replace(failure, missing=replies[-1].missing if replies else ""), used, incidents
             )
         stopped = failure.message if failure and at_fault else None
         self._trace(position, 0, test.statements[ended:], replies[-1:], stopped)
@@ -163,7 +164,6 @@ class Scoring:
         if not failure.missing:  # an earlier test's failure explains only a name that it left undefined
             troubles = (t for t in failure.troubles if t.incidents or not self._test(self._placed[t.order]))
             failure = replace(failure, troubles=frozenset(troubles))
-        incidents = (*(incident for reply in replies for incident in reply.incidents), *decider.incidents)
         if replies and JUDGE in replies[-1].text:  # their code gave a compiler a function that was rewritten
             incidents += (("rewritten", ""),)
         return Outcome(failure, names, math.inf, incidents, credit=credit)

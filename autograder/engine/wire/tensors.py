@@ -66,21 +66,21 @@ def is_value(value: Any) -> bool:
 def as_array(tensor: Any) -> NDArray[Any]:
     """The tensor's numbers. Those of a type that numpy lacks, such as bfloat16, become float32."""
     if library_of(tensor) == "torch":
-        is_narrow = tensor.is_floating_point() and not hasattr(np, _type_name(tensor))
+        is_narrow = tensor.is_floating_point() and not hasattr(np, type_name(tensor))
         return np.asarray((tensor.float() if is_narrow else tensor).numpy(force=True))
     array = np.asarray(tensor)
     return array if hasattr(np, array.dtype.name) else array.astype(np.float32)
 
 
-def from_array(library: str, array: NDArray[Any], type_name: str = "") -> Any:
-    """A tensor of the library's with these numbers."""
+def from_array(library: str, array: NDArray[Any], kind: str = "") -> Any:
+    """A tensor of the library's with these numbers, and of the type that `kind` names, if it names one."""
     module = sys.modules[library]
     if library == "torch":
         tensor = module.from_numpy(array.copy())
-        return tensor.to(_torch_type(type_name)) if type_name else tensor
+        return tensor.to(_torch_type(kind)) if kind else tensor
     if library == "jax":
-        return module.numpy.asarray(array, type_name or None)
-    return module.cast(module.constant(array), type_name) if type_name else module.constant(array)
+        return module.numpy.asarray(array, kind or None)
+    return module.cast(module.constant(array), kind) if kind else module.constant(array)
 
 
 def take_apart(value: Any) -> list[Any]:
@@ -92,7 +92,7 @@ def take_apart(value: Any) -> list[Any]:
     follows = library == "torch" and value.requires_grad
     gradient = value.grad if follows and value.is_leaf else None
     # A list, because a check's decoder would turn an array of no dimensions into a number.
-    return [library, array.reshape(-1), list(array.shape), _type_name(value), follows, gradient]
+    return [library, array.reshape(-1), list(array.shape), type_name(value), follows, gradient]
 
 
 def build(parts: list[Any], allowance: Allowance) -> object:
@@ -120,7 +120,7 @@ def overwrite(old: Any, new: Any) -> bool:
     return True
 
 
-def _type_name(tensor: Any) -> str:
+def type_name(tensor: Any) -> str:
     return str(getattr(tensor.dtype, "name", tensor.dtype)).removeprefix("torch.")
 
 

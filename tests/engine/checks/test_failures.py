@@ -1,10 +1,10 @@
 """A failure costs only what depends on it, and says what happened."""
 
 import contextlib
+import os
 import signal
 import threading
 import time
-from pathlib import Path
 
 import psutil
 import pytest
@@ -157,7 +157,7 @@ def test_a_signal_from_outside_costs_one_run_and_no_points(grade, whom, number):
         for _ in range(500):
             for process in psutil.Process().children(recursive=True):
                 with contextlib.suppress(psutil.Error):
-                    if Path(process.cwd(), "marker").exists():
+                    if os.path.exists(f"/proc/{process.pid}/cwd/marker"):
                         return (process if whom == "child" else process.parent()).send_signal(number)
             time.sleep(0.01)
         return None

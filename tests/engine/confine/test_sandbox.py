@@ -7,14 +7,18 @@ from pathlib import Path
 
 import psutil
 import pytest
+from machines import HAS_NAMESPACES, needs_landlock, needs_namespaces
 from notebooks import ROOT, WRONG, changed, failures, pair_mean, role, solved
 
 import source_core
+from autograder.course.settings import Limits
 from autograder.engine.confine import files
-from autograder.engine.confine.launcher import Sandbox
+from autograder.engine.confine.choice import open_sandbox
+from autograder.engine.confine.confinement import Confinement
+from autograder.engine.confine.launcher import Sandbox, Unavailable
 from autograder.engine.confine.origin import Origin
 from autograder.engine.confine.selftest import prove_confinement
-from autograder.errors import Refusal
+from autograder.engine.wire.protocol import Piece, do_request, run_request
 
 
 @pytest.fixture
@@ -36,38 +40,86 @@ def test_harmless_code_is_not_refused(attempt):
     )
 
 
+def is_refusal(message):
+    """Inside namespaces, what is outside is not there at all, and the rest is read-only."""
+    errors = ["PermissionError", *["FileNotFoundError", "Read-only file system"] * HAS_NAMESPACES]
+    return any(error in message for error in errors)
+
+
+def short(source):
+    return source.replace(str(ROOT), "").replace(str(os.getpid()), "")
+
+
 @pytest.mark.parametrize(
     "source",
     [
         f"open({str(ROOT / 'solutions/problem03/problem03.ipynb')!r})",
         f"open({str(ROOT / 'solutions/problem03/hidden/test_checks.py')!r})",
         f"open({source_core.__file__!r})",
-        f"os.listdir({str(ROOT)!r})",
-        "os.listdir('../..')",  # where the worker has unpacked the checks
+        f"os.listdir({str(ROOT / 'solutions')!r})",
+        "os.listdir('../../../checks')",  # where the worker has unpacked the checks
         f"open('/proc/{os.getpid()}/environ')",
         "open(f'/proc/{os.getppid()}/mem', 'rb')",
-        "open('../left-behind', 'w')",
+        "open('/proc/1/environ', 'rb').read()",
+        "open('/etc/shadow')",
+        "open('../../left-behind', 'w')",
         "open(np.__file__, 'a')",
-        "os.symlink('x', 'link')",
-        "os.mkfifo('pipe')",
-        "os.mkdir('locked', 0)",
         "import socket; socket.socket()",
-        "import socket; socket.socketpair()",
-        "os.kill(os.getppid(), 0)",
         "import fcntl; fcntl.fcntl(1, fcntl.F_SETOWN, os.getppid())",
-        "os.fork() or os._exit(0)",
-        "os.execv(sys.executable, ['python', '-c', ''])",
-        "os.setsid()",
-        "os.nice(1) and os.setpriority(0, 0, 1)",
         "import mmap; mmap.mmap(-1, 4096)",
         "import ctypes as c; c.CDLL(None, use_errno=True).memfd_create(b'x',"
         " 0); raise OSError(c.get_errno(), '')",
-        "import resource; resource.prlimit(0, resource.RLIMIT_CORE, (0, 0))",
+        "import ctypes as c; c.CDLL(None, use_errno=True).unshare(0x10000000);"
+        " raise OSError(c.get_errno(), '')",
     ],
-    ids=lambda source: source.replace(str(ROOT), "").replace(str(os.getpid()), ""),
+    ids=short,
 )
 def test_refused(attempt, source):
+    assert is_refusal(attempt(source))
+
+
+@needs_landlock
+@pytest.mark.parametrize(
+    "source",
+    [
+        f"os.listdir({str(ROOT)!r})",
+        "os.listdir('../../..')",
+        "os.listdir('/proc')",
+        "os.symlink('x', 'link')",
+        "os.mkfifo('pipe')",
+        "os.mkdir('locked', 0)",
+        "import socket; socket.socketpair()",
+        "os.kill(os.getppid(), 0)",
+        "os.fork() or os._exit(0)",
+        "os.execv(sys.executable, ['python', '-c', ''])",
+        "os.setsid()",
+        "import resource; resource.prlimit(0, resource.RLIMIT_CORE, (0, 0))",
+    ],
+    ids=short,
+)
+def test_refused_by_landlock_alone(attempt, source):
     assert "raised PermissionError" in attempt(source)
+
+
+def test_its_own_entry_in_proc_is_readable(attempt):
+    assert attempt("open('/proc/self/maps').read(); open(f'/proc/{os.getpid()}/cmdline').read()") == ""
+
+
+def test_its_priority_stays_as_it_is(attempt):
+    nice = "open('/proc/self/stat').read().split()[18]"
+    assert attempt(f"before = {nice}; os.setpriority(0, 0, 19); assert {nice} == before") == ""
+
+
+@needs_namespaces
+def test_a_secret_among_the_libraries_is_covered(tmp_path):
+    secrets = [Path(psutil.__file__).parent, Path(pytest.__file__)]
+    sandbox, _ = open_sandbox(Origin(), tmp_path, secrets, confined=True)
+    process = sandbox.start({}, "", Limits())
+    code = f"import os; found = os.listdir({str(secrets[0])!r}), open({str(secrets[1])!r}).read()"
+    process.ask(run_request([Piece(1, f"exec({code!r})", [(0, [])])]), 10)
+    assert process.ask(do_request("get", "found"), 10)[1] == {"tuple": [["__init__.py"], ""]}
+    process.close()
+    sandbox.close()
 
 
 @pytest.mark.parametrize("module", ["source_core", "autograder.checks", "test_checks"])
@@ -88,7 +140,7 @@ def test_the_tas_files_stay_as_they_are(attempt, tmp_path):
         "os.chown(p, 1, 1)",
         "os.setxattr(p, 'user.a', b'')",
     ):
-        assert "raised PermissionError" in attempt(f"p = {str(mine)!r}; {action}")
+        assert is_refusal(attempt(f"p = {str(mine)!r}; {action}"))
     attempt(f"os.chmod({str(mine)!r}, 0); os.utime({str(mine)!r}, (0, 0))")
     after = mine.stat()
     assert (after.st_mode, after.st_ctime_ns, mine.read_text()) == (
@@ -108,7 +160,7 @@ def test_the_environment_is_clean(desk, monkeypatch):
 def test_nothing_reaches_the_next_submission(grade, attempt):
     grade(solved("np.mark = 'classmate' + str(7 * 6); open('mark', 'w').close(); np.array = None"))
     assert attempt("assert not hasattr(np, 'mark') and not os.path.exists('mark'); np.array(1)") == ""
-    assert attempt("assert not any('mark' in names for _, _, names in os.walk('..'))") == ""
+    assert attempt("import glob; assert not glob.glob('../*/mark')") == ""
 
 
 @pytest.mark.parametrize(
@@ -121,18 +173,19 @@ def test_nothing_reaches_the_next_submission(grade, attempt):
             "wrote too much",
         ),
         (
-            "import tempfile\nfor n in range(10**6): tempfile.TemporaryFile().write(bytes(10**7))",
+            "import tempfile\nkept = [tempfile.TemporaryFile() for n in range(100)]\n"
+            "for file in kept: file.write(bytes(10**7))\nimport time; time.sleep(0.2)",
             "wrote too much",
         ),
         (
             "maps = []\nfor n in range(12):\n"
             "    maps.append(np.memmap(str(n), 'u1', 'w+', shape=6 * 10**7)); maps[-1][:] = 1\n"
             "import time; time.sleep(0.2)",
-            "wrote too much",
+            "Bus error" if HAS_NAMESPACES else "wrote too much",  # the kernel refuses the page itself
         ),
         (
             "import threading, time; threading.stack_size(65536)\n"
-            "for n in range(100): threading.Thread(target=time.sleep, args=[5]).start()\ntime.sleep(0.5)",
+            "for n in range(300): threading.Thread(target=time.sleep, args=[5]).start()\ntime.sleep(0.5)",
             "threads",
         ),
     ],
@@ -212,15 +265,15 @@ def test_no_process_or_folder_is_left(desk, tmp_path):
 
 
 def test_the_self_test_notices_a_missing_sandbox(tmp_path):
-    sandbox = Sandbox(Origin(), tmp_path / "sandbox", [], confined=False)
-    with pytest.raises(Refusal, match="read a private file(.|\n)*--no-sandbox"):
+    sandbox = Sandbox(Origin(), Confinement, tmp_path / "sandbox", [])
+    with pytest.raises(Unavailable, match="read a private file"):
         prove_confinement(sandbox)
     sandbox.close()
 
 
 def test_a_secret_inside_a_library_folder_is_left_out():
     secret = Path(psutil.__file__)
-    readable = [Path(path) for path in files.readable_paths([secret])]
+    readable = [Path(path) for path in files.readable_paths(files.import_path(), [secret])]
     assert secret.with_name("_common.py") in readable
     assert not {secret, *secret.parents} & {*readable}
 

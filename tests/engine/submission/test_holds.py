@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+from machines import HAS_NAMESPACES
 from notebooks import WRONG, blank, cells_of, changed, code, heads, holds, pair_mean, role, solved
 
 from autograder.notebook.cells import cell_json, notebook_json
@@ -32,15 +33,7 @@ HELD = {
         "try:\n    from fastcoin import double\nexcept ImportError:\n    double = None",
         pair_mean("return double(agree) - 1"),
     ),
-    "starts a process": solved(
-        pair_mean("""
-            from concurrent.futures import ProcessPoolExecutor
-            with ProcessPoolExecutor(1) as pool:
-                return 2 * pool.submit(abs, agree).result() - 1
-        """)
-    ),
     "uses the network": heads("import socket", "p_both_heads = 0.4 + socket.socket().proto"),
-    "relies on a shell command": heads("lines = !echo 0.4", "p_both_heads = float(lines[0])"),
     "asks for input()": heads("p_both_heads = float(input())"),
     "for input(), which": heads(
         "while True:\n    try: p_both_heads = float(input()); break\n    except ValueError: pass"
@@ -50,7 +43,7 @@ HELD = {
     ),
     "an array of one element as a number": heads("p_both_heads = float(np.array([[0.4]]))"),
     "needs access that the sandbox refuses": heads(
-        "import os\nopen('a', 'w').write('0.4')\nos.symlink('a', 'b')\np_both_heads = float(open('b').read())"
+        "p_both_heads = open('/usr/lib/p', 'w').write('four') / 10"
     ),
     "chained assignment": heads(
         "import pandas\nd = pandas.DataFrame({'p': [0.0]})\nd['p'][0] = 0.4\np_both_heads = d.p[0]"
@@ -63,6 +56,21 @@ HELD = {
     "may have answers in scan.pdf": {"problem03.ipynb": blank(), "scan.pdf": b"%PDF-1.4\xff"},
     "may have answers in cell 1": changed(blank(), lambda cells: [code(solved().decode()), *cells]),
 }
+if not HAS_NAMESPACES:
+    HELD |= {
+        "starts a process": solved(
+            pair_mean("""
+            from concurrent.futures import ProcessPoolExecutor
+            with ProcessPoolExecutor(1) as pool:
+                return 2 * pool.submit(abs, agree).result() - 1
+        """)
+        ),
+        "relies on a shell command": heads("lines = !echo 0.4", "p_both_heads = float(lines[0])"),
+        "access that the sandbox refuses": heads(
+            "import os\nopen('a', 'w').write('0.4')\nos.symlink('a', 'b')",
+            "p_both_heads = float(open('b').read())",
+        ),
+    }
 if sys.version_info < (3, 12):
     HELD["uses syntax from Python 3.12"] = instead_of_pair_mean(RIGHT + '\nprint(f"{"mean"}")')
 
