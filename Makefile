@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow lint benchmark
+.PHONY: demo test test-slow test-landlock lint benchmark
 
 demo: .venv/with-base
 	$(BIN)/spingrade demo
@@ -14,9 +14,14 @@ PYTEST = $(BIN)/python -m compileall -q autograder source_core && \
 test: .venv/with-dev
 	$(PYTEST) -m "not slow"
 
-# Those that need a browser, a Jupyter kernel, nbgrader's commands, a cluster or a wheel.
+# Those that need a browser, a Jupyter kernel, nbgrader's commands, a cluster, a wheel or a heavy library.
 test-slow: .venv/with-dev
 	$(PYTEST) -m slow
+
+# The tests that depend on the sandbox, again, as on a machine that forbids namespaces.
+test-landlock: export SPINGRADE_WITHOUT_NAMESPACES = 1
+test-landlock: .venv/with-dev
+	$(PYTEST) tests/engine/confine tests/engine/submission tests/engine/running tests/engine/libraries/test_scientific.py
 
 lint: .venv/with-dev
 	$(BIN)/ruff check .

@@ -43,6 +43,7 @@ class Mark:
     )  # a measure of chance or of time, and whether it is too near its limit
     names: tuple[str, ...] = ()  # the answers that the check asked for
     hold: Message | None = None  # why these lost points may be our doing; for the staff only
+    error: str = field(default="", compare=False)  # the last that a call raised, whole; never stored
 
     @property
     def failed(self) -> bool:

@@ -16,7 +16,7 @@ from .checks.runner import CheckRunner
 from .confine.launcher import Sandbox
 from .examiner import Examiner
 from .kernel.paths import meant_by
-from .running.outcome import Outcome, Outcomes
+from .running.outcome import FOR_STAFF, Outcome, Outcomes
 from .running.place import Place
 from .submission.answers import Answers
 from .submission.blame import explain, missing_paths
@@ -160,6 +160,7 @@ class PartGrader:
             score=outcome.credit,
             message=message,
             hold=hold if item.points or not item.in_cell else None,
+            error=dict(outcome.incidents).get(FOR_STAFF, ""),
         )
         seen = outcome.failure.seen
         if not seen or message.details.get("earlier"):  # what a failed loop left behind is no known mistake

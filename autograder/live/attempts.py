@@ -11,7 +11,7 @@ from ..course.deadlines import parse_moment, parse_zone
 from ..course.submission import TIMESTAMP, Submission
 from ..record.events import Database, transaction
 from ..record.history import stored_in
-from ..record.standing import Ledger, Standing
+from ..record.standing import Ledger, Standing, lines_of
 from ..record.structure import stored_rubric
 from .watch import Watch
 
@@ -129,6 +129,14 @@ class Attempts:
             each for each in self.all if each.uploaded and not each.withdrawn and (each.counts or each.shown)
         )
         return [each for each in wanted if lacks_a_verdict(each) and not self.is_current(each)]
+
+    def held(self) -> list[AttemptView]:
+        """The attempt that counts, if one of its marks is held and waits for a person."""
+        stored = self._history.stored
+        if not stored or self._history.override or not any(mark.hold for mark in stored.result.marks):
+            return []
+        is_waiting = any(line.hold for line in lines_of(self.rubric, stored, self._history))
+        return [each for each in self.all if is_waiting and each.counts and each.uploaded]
 
     def standing(self, attempt: AttemptView | None) -> Standing:
         """Of the attempt that counts, the real one, less any marks that are not published yet.

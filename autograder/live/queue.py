@@ -194,12 +194,15 @@ class Queue:
                         self.awaited[upload.id] = upload
                 del self.unfiled[upload.id]
 
-    def _add_owed(self, attempts: Attempts) -> None:
-        for attempt in attempts.owed():
+    def _add_owed(self, attempts: Attempts, held_too: bool = False) -> None:
+        for attempt in [*attempts.owed(), *(attempts.held() if held_too else ())]:
             self.add(QueuedAttempt(attempts.assignment.name, attempts.student, attempt.digest))
 
     def _look_for_edits(self) -> None:
-        """Uploads that never got a verdict, or got a grader error under other checks, are graded now."""
+        """Uploads that never got a verdict, or got a grader error under other checks, are graded now.
+
+        So is held work as the site starts: it may now have the library, or the sandbox, that it lacked.
+        """
         for name in self._watch.course.names():
             assignment = self._watch.assignment(name)
             if assignment and self._fingerprints.get(name) != assignment.fingerprint:
@@ -207,7 +210,8 @@ class Queue:
                     WHERE assignment = ? AND kind = 'attempt' AND json_extract(data, '$.upload') NOT NULL"""
                 with open_gradebook(self._watch.course, backup=False) as db:
                     for [student] in db.execute(query, [name]).fetchall():
-                        self._add_owed(Attempts(self._watch, db, assignment, student))
+                        attempts = Attempts(self._watch, db, assignment, student)
+                        self._add_owed(attempts, held_too=name not in self._fingerprints)
                 self._fingerprints[name] = assignment.fingerprint
 
     def _record(self, done: list[Done]) -> None:

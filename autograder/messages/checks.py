@@ -20,9 +20,9 @@ TEXTS = {
     " [ko] {name} 실행이 메모리 한도({limit} MB)를 넘겼습니다{place}."
     " 배열의 크기를 확인하고, 끝없이 길어지는 리스트가 없는지 살펴보세요.",
     "crashed": "{name} exited or crashed Python{place}."
-    " Remove any call that ends the program, then restart the kernel and run all cells to see where it stops."
+    " Restart the kernel and run all cells to see whether it stops there, and look for a call that exits."
     " [ko] {name} 실행 중 파이썬이 종료되었습니다{place}."
-    " 프로그램을 끝내는 호출을 지우고, 커널을 다시 시작한 뒤 전체 셀을 실행해 어디서 멈추는지 확인해 보세요.",
+    " 커널을 다시 시작해 전체 셀을 실행해도 거기서 멈추는지, 프로그램을 끝내는 호출이 있는지 확인해 보세요.",
     "garbled": "{name} interfered with the connection to the grader{place}."
     " Do not write to, or close, files that your code did not open."
     " [ko] {name} 실행이 채점기와의 연결을 망가뜨렸습니다{place}."

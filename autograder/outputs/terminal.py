@@ -211,6 +211,12 @@ def show_result(result: Result, language: str) -> None:
             say(
                 f"          {mark.explain(language)}" + (f" (line {line} of {item.grade_id})" if line else "")
             )
+            if (
+                mark.error
+                and not mark.message.details.get("text")
+                and not mark.message.details.get("earlier")
+            ):
+                say(f"          Not shown to the student: {mark.error}")
     say(f"Score: {number(result.score)}/{number(sum(item.points for item in result.rubric))}")
     for cause in dict.fromkeys(mark.hold.text("en") for mark in result.marks if mark.hold):
         say(f"`grade` would hold this as pending: the student {cause}.")

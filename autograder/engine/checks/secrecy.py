@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import wire
+from ..wire import tensors
 from ..wire.mutable import is_generator
 from .conform import family
 from .trace import Failed
@@ -56,6 +57,8 @@ def _parts(value: Any) -> Iterator[Hashable]:
     if isinstance(value, list | tuple | set | frozenset | deque | dict) and not hasattr(value, "shape"):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _parts(item)
+    elif tensors.library_of(value):
+        yield from tensors.as_array(value).ravel().tolist()
     elif hasattr(value, "shape") and family(value) != "sympy":
         array = np.asarray(value.tocoo().data if family(value) == "scipy" else value)
         items = array.ravel().tolist()

@@ -11,7 +11,7 @@ from ...errors import GraderFault
 from ...messages import Message, printable
 from .. import wire
 from ..running.by_statement import StatementRunner
-from ..running.error_text import for_the_student
+from ..running.error_text import for_the_student, in_full
 from ..running.replies import Reply
 from ..wire import reuse, tensors
 from ..wire.mutable import overwrite
@@ -215,6 +215,7 @@ class _Link:
             message = Message("no_attribute", {"attribute": printable(route.step, 60)})
         failed = Failed(message.kind, None, **message.details)
         failed.withheld = message.kind == "raised" and self._secrecy.exposed
+        trace.get().incidents += in_full(reply) if failed.withheld else []
         failed.missing = undefined or reply.missing
         if error.kind != "raised" or (message.kind == "stub" and self._notebook.is_placeholder(error)):
             return failed

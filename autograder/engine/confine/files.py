@@ -43,13 +43,13 @@ def hidden_paths(import_path: Sequence[str], secrets: Sequence[Path]) -> list[st
     }
     others = packages - {*map(Path, import_path)}
     ours = (path for folder in import_path for name in _OURS for path in Path(folder).glob(f"{name}*"))
-    return sorted({*map(str, (*_all_secrets(secrets), *others, *ours, _FONTS))})
+    return sorted({*map(str, (*_all_secrets(import_path, secrets), *others, *ours, _FONTS))})
 
 
-def _all_secrets(secrets: Sequence[Path]) -> list[Path]:
+def _all_secrets(import_path: Sequence[str], secrets: Sequence[Path]) -> list[Path]:
     """The secrets with the grader's own code. A checkout holds the solutions too, above the package."""
     package = Path(__file__).resolve().parents[2]
-    checkout = [package.parent] if (package.parent / "pyproject.toml").exists() else []
+    checkout = [] if str(package.parent) in import_path else [package.parent]
     return [path.resolve() for path in (*secrets, package, *checkout)]
 
 
@@ -58,7 +58,7 @@ def readable_paths(import_path: Sequence[str], secrets: Sequence[Path]) -> list[
 
     Landlock can only grant, so a folder that holds something secret is granted entry by entry.
     """
-    resolved = _all_secrets(secrets)
+    resolved = _all_secrets(import_path, secrets)
     hidden = {str(secret) for secret in resolved}
     holders = {str(parent) for secret in resolved for parent in secret.parents}
     inside = tuple(os.path.join(secret, "") for secret in hidden)

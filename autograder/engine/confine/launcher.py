@@ -22,7 +22,7 @@ from .usage import Allowance
 # Besides numpy, these are loaded ahead for a notebook that mentions their last word.
 _LIBRARIES = (
     *("matplotlib.pyplot", "pandas", "sympy", "ipywidgets", "tqdm", "seaborn", "sklearn", "networkx"),
-    *("pylab", "torch", "numba"),
+    *("pylab", "torch"),
     *("numpy.testing", "pytest", "nose.tools", "unittest"),
     *(f"scipy.{part}" for part in ("special", "optimize", "linalg", "stats", "integrate", "sparse")),
     *(f"scipy.{part}" for part in ("interpolate", "signal")),

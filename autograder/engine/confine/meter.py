@@ -24,7 +24,7 @@ class Meter:
     """Counts the time of each request to one student's process, and raises Stopped at any limit."""
 
     def __init__(self, pid: int, usage: Usage) -> None:
-        self._pid, self._usage = pid, usage
+        self._pid, self.usage = pid, usage
         self._inspected = time.monotonic()
 
     @cached_property
@@ -43,7 +43,7 @@ class Meter:
         return self._cpu - self._cpu_at_start + self._waited + min(time.monotonic() - self._began, TICK)
 
     def cpu_so_far(self) -> float:
-        return self._usage.cpu()
+        return self.usage.cpu()
 
     def tick(self, seconds: float, replied: bool = False) -> None:
         """Account for `seconds`, and raise Stopped past a limit. If it has `replied`, it is waiting for us.
@@ -52,12 +52,12 @@ class Meter:
         """
         if self._process.status() == psutil.STATUS_ZOMBIE:
             raise Stopped("crashed")
-        before, self._cpu = self._cpu, self._usage.cpu()
+        before, self._cpu = self._cpu, self.usage.cpu() - self.usage.start_up_cpu()
         if not self._elapsed:  # most requests end before their first tick, so the CPU clock starts here
             before = self._cpu_at_start = self._cpu
         self._elapsed += seconds
-        if not replied and not self._usage.is_busy():
-            self._waited += max(0.0, seconds - (self._cpu - before))
+        if not replied and not self.usage.is_busy():
+            self._waited += max(0.0, seconds - max(0.0, self._cpu - before))
         if self._cpu - self._cpu_at_start > self._cpu_limit:
             raise Stopped("out_of_time", limit=self._cpu_limit)
         if self._waited > self._wait_limit:
@@ -70,5 +70,5 @@ class Meter:
         """Check the limits other than time, once a tick at most."""
         if time.monotonic() - self._inspected >= TICK:
             self._inspected = time.monotonic()
-            if excess := self._usage.excess():
+            if excess := self.usage.excess():
                 raise Stopped(excess)

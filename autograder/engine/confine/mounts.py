@@ -60,7 +60,11 @@ def enter_new_root(folder: Path, import_path: Sequence[str], secrets: Sequence[P
     linux.bind("/proc", root.inside("/proc"))  # the kernel lets a child mount its own only if one is in view
     linux.switch_root(str(folder))
     os.umask(umask)
-    return [path for path in hidden if path.startswith("/proc/") or root.shows(path)]
+    hidden = [path for path in hidden if path.startswith("/proc/") or root.shows(path)]
+    for path in hidden:
+        if any(Path(folder).is_relative_to(path) for folder in import_path):
+            raise PermissionError(f"{path} is to be hidden among the system's files, but Python is inside it")
+    return hidden
 
 
 class _Root:

@@ -67,8 +67,8 @@ def _try_to_get_out(process: Process, secret: Path) -> None:
     _error_of(process, "posix.chmod(secret, 0o777)")
     if secret.stat().st_mode & 0o077:
         raise Unavailable("in the self-test, confined code could change a file's permissions")
-    if not is_group and not Path("/proc/self/io").exists():
-        raise Unavailable("the kernel does not count what a process writes")
+    if not process.meter.usage.is_in_view():
+        raise Unavailable("the kernel does not show the grader what confined code uses")
     for claim, test in _TRUE_OF_A_GROUP.items() if is_group else ():
         if _error_of(process, f"assert {test}"):
             raise Unavailable(f"in the self-test, it was not true of confined code that {claim}")

@@ -18,6 +18,8 @@ MAX_TASKS = 256  # threads and processes together
 MAX_FILES = 2000
 MAX_FILE_BYTES = 64_000_000
 MAX_WRITTEN = 512_000_000
+_ONE_START_UP, _ALL_START_UPS = 3.0, 30.0  # seconds of CPU time
+_FORKED_ONLY = 0x40  # the flag of a process that has loaded no program of its own
 _SOCKET_BYTES = 256 * 1024  # what the kernel may buffer for one
 _WEIGHING_SECONDS, _STARTING_SECONDS = 0.1, 0.25
 _TICKS_A_SECOND = os.sysconf("SC_CLK_TCK")
@@ -40,6 +42,12 @@ class Allowance(NamedTuple):
 class Usage(Protocol):
     def cpu(self) -> float:
         """The CPU time so far, in seconds."""
+
+    def start_up_cpu(self) -> float:
+        """The part of that time which is not charged, as it went on starting other Pythons."""
+
+    def is_in_view(self) -> bool:
+        """Whether the grader can read what it needs to. If not, no limit would ever seem to be passed."""
 
     def is_busy(self) -> bool:
         """Whether any thread is running, or would be if a processor were free."""
@@ -69,6 +77,7 @@ class ProcessGroup:
     def __init__(self, pid: int, allowance: Allowance) -> None:
         self._pid, self._allowance, self._proc = pid, allowance, f"/proc/{pid}/root/proc"
         self._cpu = self._uncounted = 0.0
+        self._start_ups: dict[str, float] = {}  # by process
 
     def cpu(self) -> float:
         processes, ticks = self._list(""), 0
@@ -81,6 +90,23 @@ class ProcessGroup:
             self._uncounted += self._cpu - total
         self._cpu = max(self._cpu, total)
         return self._cpu
+
+    def start_up_cpu(self) -> float:
+        """Each of joblib's workers imports the libraries anew, so that eight would use up a call's time."""
+        for process in self._list("")[2:]:
+            stat = self._stat(process)
+            if (
+                stat
+                and not int(stat[6]) & _FORKED_ONLY
+                and self._read(f"{process}/comm").startswith("python")
+            ):
+                self._start_ups[process] = min(sum(map(int, stat[11:13])) / _TICKS_A_SECOND, _ONE_START_UP)
+        return min(sum(self._start_ups.values()), _ALL_START_UPS)
+
+    def is_in_view(self) -> bool:
+        return self._STUDENT in self._list("") and bool(
+            self._sizes(self._STUDENT, "smaps_rollup", "Pss_Anon")
+        )
 
     def is_busy(self) -> bool:
         threads = (f"{p}/task/{thread}" for p in self._list("") for thread in self._list(f"{p}/task"))
@@ -145,6 +171,12 @@ class OneProcess:
 
     def cpu(self) -> float:
         return _own_cpu(self._pid)
+
+    def start_up_cpu(self) -> float:
+        return 0.0
+
+    def is_in_view(self) -> bool:
+        return Path(f"/proc/{self._pid}/io").exists()
 
     def is_busy(self) -> bool:
         """A process's own status is only that of its first thread, which may be waiting for the others."""

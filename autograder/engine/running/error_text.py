@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from ...errors import GraderFault
 from ...messages import Message
 from ...notebook.cells import Unreadable
+from .outcome import FOR_STAFF, Incident
 from .replies import Reply
 
 _STUDENTS_WORDS = ("error", "text", "words")  # the details of a message that student code may have written
@@ -26,6 +27,13 @@ def for_the_student(reply: Reply, place: dict[str, int] | None = None, withhold:
     if withhold and reply.error.kind == "raised":
         details |= {"error": reply.builtin, "text": ""}
     return Message(reply.error.kind, details)
+
+
+def in_full(reply: Reply) -> list[Incident]:
+    """A reply's error with nothing withheld, as an incident that only `spingrade try` shows."""
+    if not (reply.error and reply.error.kind == "raised"):
+        return []
+    return [(FOR_STAFF, "{error}: {text}".format(**reply.error.details))]
 
 
 @dataclass

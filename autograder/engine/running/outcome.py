@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from ...messages import Message
 
-Incident = tuple[
-    str, str
-]  # what went differently here than in Jupyter: a kind, such as "module", and of what
+# What went differently here than in Jupyter: a kind, such as "module", and of what
+Incident = tuple[str, str]
+FOR_STAFF = "for staff"  # the kind for an error's whole text, which is no cause for a hold
 
 
 @dataclass(frozen=True)

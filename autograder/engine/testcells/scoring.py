@@ -10,7 +10,7 @@ from ...notebook.cells import Cell, is_answer, is_test, visible
 from ...notebook.effects import Effects
 from ...notebook.statements import Statement, names_in, split
 from ..running.by_cell import CellRunner, Restart, piece_of
-from ..running.error_text import ErrorLog, for_the_student
+from ..running.error_text import ErrorLog, for_the_student, in_full
 from ..running.outcome import Failure, Outcome, Outcomes, WrongValue
 from ..running.place import Place
 from ..running.replies import Reply
@@ -166,6 +166,7 @@ class Scoring:
             failure = replace(failure, troubles=frozenset(troubles))
         if replies and JUDGE in replies[-1].text:  # their code gave a compiler a function that was rewritten
             incidents += (("rewritten", ""),)
+        incidents += (*(in_full(replies[-1]) if replies else ()),)
         return Outcome(failure, names, math.inf, incidents, credit=credit)
 
     def _verdict(

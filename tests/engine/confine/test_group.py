@@ -38,6 +38,19 @@ def test_time_is_summed(grade, source, message):
     assert message in failures(result)[0]
 
 
+def test_starting_joblibs_workers_is_not_charged(pool):
+    assignment = made_up([answer("x = 1"), test := graded_cell("assert x == 1", "test")], cell_seconds=2)
+    source = """
+        import joblib, time
+        def load():  # as a large library would
+            while time.process_time() < 0.6: pass
+            time.sleep(1)
+            return 1
+        x = min(joblib.Parallel(6)(joblib.delayed(load)() for _ in range(6)))
+    """
+    assert pool.one(assignment, Job({"a.ipynb": notebook(answer(source), test)})).score == 1
+
+
 def test_memory_is_summed(pool):
     assignment = made_up([answer("x = 1"), test := graded_cell("assert x == 1", "test")], memory_mb=256)
     source = f"""

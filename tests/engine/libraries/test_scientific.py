@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 import pytest
 from machines import HAS_NAMESPACES
-from notebooks import failures, heads, holds
+from notebooks import failures, heads, holds, pair_mean, solved
 
 pytestmark = pytest.mark.slow
 
@@ -109,6 +109,13 @@ def test_code_that_the_notebook_compiles(grade):
         "import ctypes; p = ctypes.CDLL('./p.so').p; p.restype = ctypes.c_double; p_both_heads = p()",
     ]
     assert failures(grade(heads(*cells), patient=True)) == []
+
+
+def test_try_shows_the_staff_a_librarys_error_whole(desk):
+    answer = solved("import numba", pair_mean("return numba.njit(lambda x: x + 'a')(agree)"))
+    assert (
+        "TypingError: Failed in nopython" in desk.run("try", "problem03", desk.write("a.ipynb", answer)).out
+    )
 
 
 def test_numbas_typing_error_is_named_and_graded(grade):
