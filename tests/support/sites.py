@@ -14,12 +14,12 @@ from notebooks import BIN
 
 
 class Site:
-    def __init__(self, desk, *options):
+    def __init__(self, desk, *options, prepare=None):
         self.desk, self.log = desk, desk.root.parent / "serve.log"
         with open(self.log, "a") as log:
             command = [BIN / "spingrade", "serve", "--port=0", "--jobs=1", *options]
             self.process = subprocess.Popen(
-                command, cwd=desk.root, stdout=subprocess.PIPE, stderr=log, text=True
+                command, cwd=desk.root, stdout=subprocess.PIPE, stderr=log, text=True, preexec_fn=prepare
             )
         self.address = re.search(r"http://[\d.]+:\d+", self.process.stdout.readline())[0]
 

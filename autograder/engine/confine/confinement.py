@@ -94,7 +94,10 @@ class Confinement:
 
 
 def fork_to(run: Callable[[], object]) -> int:
-    """Call `run` in a child that never returns to its parent's code, and return the child's pid."""
+    """Call `run` in a child that never returns to its parent's code, and return the child's pid.
+
+    An error goes to standard error, where the grader looks for last words.
+    """
     if pid := os.fork():
         return pid
     try:

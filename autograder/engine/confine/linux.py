@@ -12,21 +12,23 @@ MS_BIND, MS_REC, MS_PRIVATE = 0x1000, 0x4000, 0x40000
 PR_SET_PDEATHSIG, PR_SET_DUMPABLE, PR_SET_NAME, PR_GET_NAME, PR_SET_SECCOMP = 1, 4, 15, 16, 22
 _PR_SET_SECUREBITS, _PR_SET_NO_NEW_PRIVS, _PR_CAP_AMBIENT, _AMBIENT_RAISE = 28, 38, 47, 2
 _SECBIT_NO_SETUID_FIXUP, _CAP_DAC_READ_SEARCH, _CAPABILITY_VERSION = 4, 2, 0x20080522
-_MOUNT_SETATTR, _AT_FDCWD, _AT_RECURSIVE, _MNT_DETACH = 442, -100, 0x8000, 2
+_PIDFD_OPEN, _MOUNT_SETATTR = 434, 442  # system calls that are new enough to have one number everywhere
+_AT_FDCWD, _AT_RECURSIVE, _MNT_DETACH = -100, 0x8000, 2
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
-def call(function: str, *arguments: object) -> None:
-    """Call a function of the C library, and raise OSError if it fails."""
+def call(function: str, *arguments: object) -> int:
+    """Call a function of the C library and return its result, or raise OSError if it fails."""
     for_c = [
         os.fsencode(each) if isinstance(each, str) else ctypes.c_long(each) if isinstance(each, int) else each
         for each in arguments
     ]
-    if getattr(_libc, function)(*for_c) < 0:
+    if (result := int(getattr(_libc, function)(*for_c))) < 0:
         number = ctypes.get_errno()
         about = " ".join([function, *(each for each in arguments if isinstance(each, str))])
         raise OSError(number, f"{about}: {os.strerror(number)}")
+    return result
 
 
 def prctl(option: int, first: int, second: object = 0) -> None:
@@ -35,6 +37,11 @@ def prctl(option: int, first: int, second: object = 0) -> None:
 
 def die_with_parent() -> None:
     prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def open_process(pid: int) -> int:
+    """A descriptor for a process. conda's Python is built without os.pidfd_open."""
+    return call("syscall", _PIDFD_OPEN, pid, 0)
 
 
 def forbid_new_privileges() -> None:

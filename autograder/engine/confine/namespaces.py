@@ -171,7 +171,7 @@ def _close_all_files() -> None:
 
 def _pid_outside(pid: int) -> int:
     """A child's number on the real machine, whose /proc the warm interpreter still has."""
-    descriptor = os.pidfd_open(pid)
+    descriptor = linux.open_process(pid)
     try:
         [number] = re.findall(r"^Pid:\s*(\d+)", Path(f"/proc/self/fdinfo/{descriptor}").read_text(), re.M)
     finally:

@@ -37,6 +37,7 @@ class Origin:
             "OMP_WAIT_POLICY": "passive",  # for a notebook that asks for more threads
             "PATH": os.pathsep.join(_PROGRAMS),
             "SHELL": "/bin/bash" if os.path.exists("/bin/bash") else "/bin/sh",
+            "TORCHDYNAMO_DISABLE": "1",  # torch.compile gives the same values, after a minute's compiling
             "PIP_NO_INDEX": "1",  # pip then succeeds if a package is installed, and otherwise fails at once
             "LANG": "C.UTF-8",
             "PYTHONUTF8": "1",

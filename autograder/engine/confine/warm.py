@@ -21,7 +21,7 @@ from pathlib import Path
 from ...storage import write_files
 from ..kernel import crashes, incidents, judging, paths, programs, server, substitutes
 from ..kernel.shell import Shell
-from .confinement import Confinement, Furnishing
+from .confinement import Confinement, Furnishing, fork_to
 from .usage import Allowance
 
 _MOST_COPIES = 5
@@ -35,12 +35,14 @@ def main() -> None:
     gc.freeze()
     gc.enable()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # nobody waits for a copy
+
+    def become_warm() -> None:
+        control.close()
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        _serve(socket.socket(fileno=sockets[0]))
+
     while sockets := socket.recv_fds(control, 1, 1)[1]:
-        if not os.fork():
-            control.close()
-            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-            _serve(socket.socket(fileno=sockets[0]))
-            break
+        fork_to(become_warm)
         os.close(sockets[0])
     os._exit(0)
 

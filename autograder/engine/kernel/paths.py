@@ -53,13 +53,13 @@ def watch(released: Collection[str], resolves: bool, namespace: dict[str, Any]) 
         return
     folder, stat = os.getcwd(), os.stat
 
-    def stand_in(path: object) -> str | None:
-        if not isinstance(path, str | os.PathLike) or not (meant := meant_by(os.fsdecode(path), released)):
-            return None
+    def stand_in(path: Any) -> str | None:
         try:
-            stat(path)
+            if isinstance(path, str | os.PathLike):
+                stat(path)
         except FileNotFoundError:
-            return os.path.join(folder, meant)
+            meant = meant_by(os.fsdecode(path), released)
+            return meant and os.path.join(folder, meant)
         except (OSError, ValueError):
             pass
         return None

@@ -9,7 +9,8 @@ from ...notebook.statements import Statement, parse
 from .outcome import Failure, Incident, Trouble
 from .replies import Reply
 
-_LEAVE_FILES_UNWRITTEN = ("shell", "process", "network", "refused", "command", "crash")
+# Incidents that leave work undone which the student's own computer would have done
+_LEAVE_WORK_UNDONE = ("shell", "process", "network", "refused", "command", "crash", "hardware", "callback")
 
 
 def _files_used(incidents: Iterable[Incident]) -> set[str]:
@@ -27,6 +28,7 @@ class Tracer:
         self._modules: set[str] = set()
         self._code: dict[str, Effects] = {}  # functions, classes and objects: what calling them does
         self._classes: set[str] = set()
+        self._functions: set[str] = set()
         self._homes: dict[str, dict[str, int]] = {}  # the cell and line where each name was last written
         self._stub_homes: dict[str, dict[str, int]] = {}
 
@@ -112,6 +114,9 @@ class Tracer:
         self._bound |= names
         self._unbound -= names - {ANY}
         self._modules -= names
+        self._functions -= names
+        if statement.is_function:
+            self._functions |= names
         if statement.is_import:
             self._modules |= names
         if effects.holds_code and statement.code.startswith("class "):
@@ -136,6 +141,9 @@ class Tracer:
         if any(each.changes_arguments for each in called):
             changed |= {name for name in effects.uses if name.isidentifier()} - self._code.keys()
         wrote = any(WRITES in each.uses for each in (effects, *called))
-        if wrote or (trouble and any(kind in _LEAVE_FILES_UNWRITTEN for kind, _ in trouble.incidents)):
+        is_undone = bool(trouble and any(kind in _LEAVE_WORK_UNDONE for kind, _ in trouble.incidents))
+        if wrote or is_undone:
             changed.add(READS)
+        if is_undone and trouble and trouble.error:  # it might have changed any variable that it reaches
+            changed |= (effects.uses.union(*(each.uses for each in called)) & self._bound) - self._functions
         return changed - self._modules - self._unbound

@@ -1,12 +1,15 @@
 """Which sandbox a machine gets, as root and as an ordinary user, and what the staff are told."""
 
+import contextlib
 import os
 import subprocess
 import sys
+import time
 
 import pytest
 from machines import ORDINARY_USER, become_an_ordinary_user, forbid_namespaces, needs_namespaces
 from notebooks import WRONG, heads, solved
+from sites import Site, released_course
 
 from autograder.engine.confine import machine
 
@@ -69,3 +72,17 @@ def test_the_administrators_line_fits_the_cause(tmp_path, monkeypatch, settings,
         (tmp_path / name).write_text(f"{value}\n")
     monkeypatch.setattr(machine, "_SETTINGS", tmp_path)
     assert line in machine.how_to_allow_namespaces()
+
+
+@needs_namespaces
+def test_the_site_redoes_such_work_when_it_starts_with_namespaces(template, tmp_path):
+    desk = released_course(template, tmp_path)
+    desk.run("roster", desk.write("class.csv", "id,name\nann,Ann\n"))
+    with contextlib.closing(Site(desk, prepare=forbid_namespaces)) as site:
+        assert site.student("ann").score(POOL) == "pending"
+    with contextlib.closing(Site(desk)) as site:
+        deadline = time.monotonic() + 60
+        while desk.totals() != {"ann": 10} and time.monotonic() < deadline:
+            time.sleep(0.2)
+    assert desk.totals() == {"ann": 10}
+    assert [site.log.read_text().count(f"Sandbox: {name}") for name in ("Landlock", "namespaces")] == [1, 1]

@@ -60,6 +60,7 @@ ANSWERS = {
         "import torch\nloader = torch.utils.data.DataLoader(torch.full([400], 0.4), 2, num_workers=2)",
         "p_both_heads = torch.cat(list(loader)).mean().item()",
     ],
+    "torch: compile": ["import torch", "p_both_heads = torch.compile(lambda x: x / 5)(torch.tensor(2.0))"],
     "tensorflow: a sum": ["import tensorflow as tf", "p_both_heads = (tf.constant(1) + 1) / 5"],
     "tensorflow: keras": [
         "import tensorflow as tf\nmodel = tf.keras.Sequential([tf.keras.layers.Dense(1, use_bias=False)])",

@@ -33,6 +33,11 @@ def test_a_crash_under_a_test_cell_is_held(pool):
     assert "frobnicator" in holds(result)[0]
 
 
+def test_a_crash_is_traced_to_whatever_its_statement_was_to_change(grade):
+    cells = [C, "box = np.zeros(1)", "(c.abort(), box.__iadd__(0.4))", "p_both_heads = box[0]"]
+    assert "crashed here" in holds(grade(heads(*cells)))[0]
+
+
 def test_a_crash_that_costs_nothing_is_not_held(grade):
     assert grade(solved(C, "c.abort()")).score == 10
     result = grade(solved(C, "c.abort()", WRONG))
