@@ -11,6 +11,7 @@ from ..course.examples import Example
 from ..course.results import Mark
 from ..course.rubric import Item, build_rubric
 from ..messages import Message, printable
+from ..notebook.cells import is_answer
 from ..storage import Files
 from .checks.runner import CheckRunner
 from .confine.launcher import Sandbox
@@ -38,6 +39,9 @@ class PartGrader:
         self.examiner = Examiner(assignment, runner, [item.id for item in own], sandbox)
         self._items = [item for item in self.rubric if not item.manual]
         self._hinted = [e for e in assignment.examples if e.hint and e.binds & assignment.model_names]
+        self._given_code = "\n".join(
+            c.source for c in assignment.master if c.kind == "code" and not is_answer(c)
+        )
         self._mistakes: dict[str, Outcomes] = {}
 
     def grade(self, chosen: Chosen, files: Files, measuring: bool) -> tuple[list[Mark], list[Message]]:
@@ -154,7 +158,7 @@ class PartGrader:
         )
         if not outcome.failure:
             return mark
-        message, hold = explain(outcome, files)
+        message, hold = explain(outcome, files, self._given_code)
         mark = replace(
             mark,
             score=outcome.credit,

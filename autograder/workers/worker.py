@@ -19,7 +19,7 @@ from typing import Any, BinaryIO, NamedTuple, NoReturn
 
 from ..course.assignment import Assignment
 from ..course.results import Job, Result
-from ..engine.checks.runner import CannotFork, CheckRunner, Listing
+from ..engine.checks.runner import CannotFork, Catalogue, CheckRunner
 from ..engine.confine.choice import open_sandbox
 from ..engine.confine.launcher import Sandbox
 from ..engine.confine.line import Lost
@@ -35,7 +35,7 @@ class Order(NamedTuple):
 
     assignment: Assignment
     job: Job
-    listing: Listing | None = None  # given if that fork must not load the checks itself
+    catalogue: Catalogue | None = None  # given if that fork must not load the checks itself
 
 
 def work(pipes: Sequence[int], origin: Origin | None) -> NoReturn:
@@ -83,14 +83,14 @@ def _serve(
             try:
                 reply(grader.do(job))
             except CannotFork as stuck:
-                return Order(first.assignment, job, stuck.listing)
+                return Order(first.assignment, job, stuck.catalogue)
             if not (received := _receive(jobs)):
                 return None
             assignment, job = received
             if assignment:  # it is sent only when it differs from the last
                 return Order(assignment, job)
 
-    return CheckRunner.open(first.assignment, folder / "checks", answer, first.listing)
+    return CheckRunner.open(first.assignment, folder / "checks", answer, first.catalogue)
 
 
 def _receive(pipe: BinaryIO) -> Any:

@@ -16,7 +16,7 @@ import numpy as np
 
 from .. import wire
 from ..wire import tensors
-from .handles import Handle, about, restricted, value_of
+from .handles import Handle, about, restricted, tensor_of, value_of
 from .trace import Failed, Precedent, Trace, trace
 
 _BASIC = {type(None), bool, int, float, complex, str, bytes, Fraction}
@@ -37,7 +37,7 @@ def as_expected(value: Any, only_basic: bool, key: tuple[str, str], now: Trace) 
         precedent.outlines.setdefault(key, set()).add(_outline(value))
         return value
     like = precedent.results[key] if key in precedent.results else _item_of_a_value(precedent, key)
-    if like is not None and (not only_basic or precedent.has_formulas or tensors.loaded()):
+    if like is not None and (not only_basic or precedent.has_formulas):
         value = conform(value, like)
     if key in precedent.outlines and _outline(value) not in precedent.outlines[key] and richness(like):
         kind = "wrong_labels" if family(value) == family(like) == "pandas" else "misfit"
@@ -53,7 +53,7 @@ class _SomeTensor:
     """Stands in a precedent for a tensor. A real one would start its library in the process that forks."""
 
     def __init__(self, tensor: object) -> None:
-        self.library, self.type_name = tensors.library_of(tensor), tensors.type_name(tensor)
+        self.library = tensors.library_of(tensor)
 
 
 def _as_an_example(value: object) -> object:
@@ -115,12 +115,11 @@ def conform(value: Any, like: Any) -> Any:
     kind, own = type(value), family(value)
     if isinstance(value, str | bytes) and own != "object" and family(like) == "sympy":
         raise Failed("misfit")  # sympy would run it as code
-    if type(like) is _SomeTensor and like.library in tensors.loaded() and _is_numeric(value):
-        both_floats = "float" in like.type_name and np.asarray(value).dtype.kind == "f"
-        return tensors.from_array(like.library, np.asarray(value), like.type_name if both_floats else "")
     if kind in _BASIC or family(like) == "object":
         return value
     if own == "object":
+        if family(like) == "torch" and "torch.Tensor" in about(value).classes:
+            return tensor_of(value)
         flat = value_of(value)
         if not isinstance(flat, Handle):
             return conform(flat, like)
@@ -144,19 +143,14 @@ def conform(value: Any, like: Any) -> Any:
             (conform(key, key_like), conform(item, known.get(key, example))) for key, item in value.items()
         ]
         value.clear()
-        dict.update(value, items)
+        for key, item in items:  # not `update`, which a Counter has its own meaning for
+            value[key] = item
     elif kind in (list, tuple, set, frozenset):
         others = list(like) if type(like) in (list, tuple, set, frozenset, deque) else [_if_formula(like)]
         if type(like) is not tuple or len(others) != len(value):
             others = [max(others, key=richness, default=0)] * len(value)
         return kind(map(conform, value, others))
     return value
-
-
-def _is_numeric(value: object) -> bool:
-    return type(value) in (bool, int, float, complex) or (
-        type(value) is np.ndarray and value.dtype.kind in "biufc"
-    )
 
 
 def _if_formula(like: object) -> object:

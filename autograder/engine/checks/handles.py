@@ -75,6 +75,15 @@ def value_of(handle: "Handle") -> Any:
     return handle if type(handle) is Restricted else _do("flatten", handle)
 
 
+def tensor_of(handle: "Handle") -> Any:
+    """A tensor of torch's with the numbers of one that stayed behind."""
+    if "torch" not in tensors.loaded():
+        raise Failed("misfit")
+    if not tensors.library_of(plain := _do("flatten", handle, True)):
+        raise Failed("misfit")
+    return plain
+
+
 def _do(operation: str, handle: "Handle", /, *operands: object, **keywords: object) -> Any:
     return link_of(handle).do(operation, _route(handle), handle, *operands, **keywords)
 
@@ -159,8 +168,11 @@ class Handle:
                 return type(each)(map(copied, each))
             if not issubclass(type(each), Handle):
                 return each
-            plain = each.detach() if "torch.Tensor" in about(each).classes else each
-            return plain if tensors.library_of(plain) else tensors.from_array("torch", np.asarray(plain))
+            if "torch.Tensor" in about(each).classes:
+                return tensor_of(each)
+            if isinstance(value := value_of(each), Handle):
+                raise Failed("misfit")
+            return value
 
         return function(*copied(arguments), **{name: copied(each) for name, each in (options or {}).items()})
 

@@ -27,7 +27,7 @@ from .workspace import Workspace
 _Value = TypeVar("_Value")
 
 
-class Listing(NamedTuple):
+class Catalogue(NamedTuple):
     """What loading the checks has shown."""
 
     items: Sequence[Item]
@@ -38,11 +38,11 @@ class Listing(NamedTuple):
 class CannotFork(Exception):
     """Loading the checks started a library's threads, for which a fork could wait for ever, as jax's do.
 
-    A new process must take over, which is given the listing and leaves it to each fork to load the checks.
+    A new process must take over, which is given the catalogue and leaves it to each fork to load the checks.
     """
 
-    def __init__(self, listing: Listing) -> None:
-        self.listing = listing
+    def __init__(self, catalogue: Catalogue) -> None:
+        self.catalogue = catalogue
 
 
 class _Loaded(NamedTuple):
@@ -55,10 +55,10 @@ class _Loaded(NamedTuple):
 
 class CheckRunner:
     def __init__(
-        self, workspace: Workspace, seed: int, listing: Listing, loaded: _Loaded | None = None
+        self, workspace: Workspace, seed: int, catalogue: Catalogue, loaded: _Loaded | None = None
     ) -> None:
-        self._workspace, self._seed, self._listing, self._loaded = workspace, seed, listing, loaded
-        self.items, self.modules, self.problem = listing
+        self._workspace, self._seed, self._listing, self._loaded = workspace, seed, catalogue, loaded
+        self.items, self.modules, self.problem = catalogue
         self._is_prepared = False
 
     @classmethod
@@ -67,23 +67,23 @@ class CheckRunner:
         assignment: Assignment,
         folder: Path,
         use: Callable[["CheckRunner"], _Value],
-        listing: Listing | None = None,
+        catalogue: Catalogue | None = None,
     ) -> _Value:
         """Load the checks under `folder`, and call `use`. This changes the process for good.
 
-        With the `listing` from CannotFork, this process loads nothing itself.
+        With the `catalogue` from CannotFork, this process loads nothing itself.
         """
         held, threads, seed = _shared_with_forks(), _library_threads(), assignment.seed
 
         def use_loaded(checks: CollectedChecks) -> _Value:
-            listing = Listing(checks.items, checks.modules, checks.problem)
-            return use(cls(workspace, seed, listing, _Loaded(checks, held, threads)))
+            catalogue = Catalogue(checks.items, checks.modules, checks.problem)
+            return use(cls(workspace, seed, catalogue, _Loaded(checks, held, threads)))
 
         with contextlib.closing(Workspace(assignment, folder)) as workspace:
-            if not listing:
+            if not catalogue:
                 return collect(workspace, seed, use_loaded)
             workspace.unpack()
-            return use(cls(workspace, seed, listing))
+            return use(cls(workspace, seed, catalogue))
 
     def _prepare(self) -> None:
         """Make what is the same for every student, and find out whether forks may inherit it."""

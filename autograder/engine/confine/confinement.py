@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ...storage import Files
 from .machine import disk_full
-from .usage import Allowance, OneProcess, Usage
+from .usage import MAX_FILE_BYTES, OneProcess, Quota, Usage
 
 _SPARE_DISK = 16_000_000
 
@@ -53,6 +53,7 @@ class Confinement:
 
     name = "none"
     allows_network = allows_processes = True
+    largest_file = MAX_FILE_BYTES
 
     def __init__(self, folder: Path, import_path: Sequence[str], secrets: Sequence[Path]) -> None:
         """`folder` is an empty one, for the confinement's own use. No student may read the `secrets`."""
@@ -64,7 +65,7 @@ class Confinement:
         """In the warm interpreter, once: confine the interpreter itself, and return a home folder for it."""
         return str(self.folder)
 
-    def fork(self, run: Callable[[], None], allowance: Allowance) -> Child:
+    def fork(self, run: Callable[[], None], quota: Quota) -> Child:
         """In the warm interpreter: start a child that has empty `folders`, and that calls `run`."""
         for folder in self.folders:
             os.makedirs(folder)
@@ -74,9 +75,9 @@ class Confinement:
     def restrict(self) -> None:
         """In the child, before any student code: give up the rights that preparing the child needed."""
 
-    def usage(self, pid: int, allowance: Allowance) -> Usage:
+    def usage(self, pid: int, quota: Quota) -> Usage:
         """In the grader: the means to see what a child uses."""
-        return OneProcess(pid, self._scratch, allowance)
+        return OneProcess(pid, self._scratch, quota)
 
     def as_shown(self, text: str) -> str:
         """In the grader: a child's text, with a path into its folders the same on every machine."""

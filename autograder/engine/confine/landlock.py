@@ -13,7 +13,7 @@ from py_landlock import AccessFs, abi
 
 from . import files, linux, syscalls
 from .confinement import Child, Confinement
-from .usage import Allowance
+from .usage import Quota
 
 _READ = AccessFs.READ_FILE | AccessFs.READ_DIR
 _OF_A_FILE = AccessFs.READ_FILE | AccessFs.WRITE_FILE | AccessFs.TRUNCATE
@@ -47,11 +47,11 @@ class Landlock(Confinement):
         _apply(rules)
         return str(self.folder)
 
-    def fork(self, run: Callable[[], None], allowance: Allowance) -> Child:
+    def fork(self, run: Callable[[], None], quota: Quota) -> Child:
         self._scratch.mkdir()
         self._child_rules = self._ruleset([*self._all_but_proc, *_ABOUT_THE_MACHINE], self._scratch)
         try:
-            return super().fork(run, allowance)
+            return super().fork(run, quota)
         finally:
             os.close(self._child_rules)
 

@@ -17,7 +17,7 @@ from .line import WarmLine
 from .machine import resource_limits
 from .origin import Origin
 from .process import Process
-from .usage import Allowance
+from .usage import Quota
 
 # Besides numpy, these are loaded ahead for a notebook that mentions their last word.
 _LIBRARIES = (
@@ -78,13 +78,13 @@ class Sandbox:
         try:
             with self.off_the_clock():
                 addresses, data = line.reply()  # what the loaded libraries take
-            own_limits = resource_limits(addresses, data, limits.memory_mb)
+            own_limits = resource_limits(addresses, data, limits.memory_mb, self.confinement.largest_file)
         except Refusal:
             line.close()
             raise
-        allowance = Allowance.of(data + limits.memory_mb * 2**20, given)
+        quota = Quota.of(data + limits.memory_mb * 2**20, given)
         furnishing = Furnishing(given, inside, own_limits, released, resolves_paths)
-        process = Process(line, self.confinement, allowance, furnishing, limits.wait_seconds)
+        process = Process(line, self.confinement, quota, furnishing, limits.wait_seconds)
         process.deadline = self.deadline
         return process
 

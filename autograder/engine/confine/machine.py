@@ -37,7 +37,7 @@ _DOCKER_OPTIONS = " ".join(
 )
 
 
-def resource_limits(addresses: int, data: int, memory_mb: int) -> list[tuple[int, int]]:
+def resource_limits(addresses: int, data: int, memory_mb: int, largest_file: int) -> list[tuple[int, int]]:
     """The limits of a student's process whose libraries take so many bytes of `addresses` and of `data`.
 
     Under lower ones a right answer could fail, so a machine that imposes them is refused.
@@ -45,7 +45,7 @@ def resource_limits(addresses: int, data: int, memory_mb: int) -> list[tuple[int
     memory = memory_mb * 2**20
     needed_and_wanted = {
         resource.RLIMIT_CORE: (0, 0),
-        resource.RLIMIT_FSIZE: (MAX_FILE_BYTES, MAX_FILE_BYTES),
+        resource.RLIMIT_FSIZE: (MAX_FILE_BYTES, largest_file),
         resource.RLIMIT_NOFILE: (_FEWEST_OPEN_FILES, _OPEN_FILES),
     }
     if sys.platform == "linux":

@@ -17,7 +17,7 @@ class Stopped(Exception):
     def __init__(self, kind: str, **details: str | float) -> None:
         self.kind, self.details = kind, details
         self.stack = ""  # where the process was, if it could say
-        self.crash = ""  # the last words of a crash that the student's own code did not ask for
+        self.incidents: list[tuple[str, str]] = []  # such as a crash, with its last words
 
 
 class Meter:

@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from . import files, linux
-from .usage import Allowance
+from .usage import Quota
 
 STUDENT, HOST = 65534, "sandbox"  # the number is that of the user "nobody"
 CONTENT, HOME, TEMPORARY = "/content", "/home/student", "/tmp"
-WRITABLE = (CONTENT, HOME, TEMPORARY, "/dev/shm")
+_SHARED_MEMORY = "/dev/shm"
+WRITABLE = (CONTENT, HOME, TEMPORARY, _SHARED_MEMORY)
 WARM_HOME = "/run/warm"  # for the caches of the libraries that the warm interpreter loads
 _STAGE, _COVER = "/run/stage", "/run/cover"
 _TEXTS = {
@@ -56,7 +57,8 @@ def enter_new_root(folder: Path, import_path: Sequence[str], secrets: Sequence[P
     for path in sorted(shown, key=len):  # a folder before what is in it
         root.show(path)
     linux.make_read_only(str(folder))
-    linux.mount_memory(root.inside(WARM_HOME))
+    for name in (WARM_HOME, _SHARED_MEMORY):  # joblib gives up on processes if it finds none as it loads
+        linux.mount_memory(root.inside(name))
     linux.bind("/proc", root.inside("/proc"))  # the kernel lets a child mount its own only if one is in view
     linux.switch_root(str(folder))
     os.umask(umask)
@@ -118,18 +120,17 @@ def _for_root_alone(folder: str) -> list[str]:
     return [entry.path for entry in entries if not entry.stat().st_mode & stat.S_IROTH]
 
 
-def mount_own_folders(allowance: Allowance, hidden: Sequence[str]) -> None:
+def mount_own_folders(quota: Quota, hidden: Sequence[str]) -> None:
     """In a child with new namespaces: mount its /proc and its writable folders, which share one limit."""
     flags = linux.MS_RDONLY | linux.MS_NOSUID | linux.MS_NODEV | linux.MS_NOEXEC
     linux.call("mount", "proc", "/proc", "proc", flags, None)
     for path in filter(os.path.exists, hidden):  # each time anew, as a cover falls off a replaced folder
         linux.bind(_COVER if os.path.isdir(path) else os.devnull, path)
     linux.make_read_only(WARM_HOME)
-    linux.mount_memory(
-        _STAGE, f"mode=755,size={allowance.disk},nr_inodes={allowance.files + 2 * len(WRITABLE)}"
-    )
+    linux.mount_memory(_STAGE, f"mode=755,size={quota.disk},nr_inodes={quota.files + 2 * len(WRITABLE)}")
     for number, folder in enumerate(WRITABLE):
         os.mkdir(fresh := f"{_STAGE}/{number}")
-        for name in os.listdir(folder):  # Python itself may be installed under /tmp
+        # Python itself may be installed under /tmp. What is in /dev/shm is the warm interpreter's.
+        for name in os.listdir(folder) if folder != _SHARED_MEMORY else ():
             _bind_to_new(f"{folder}/{name}", f"{fresh}/{name}")
         linux.bind(fresh, folder)

@@ -16,12 +16,13 @@ from pathlib import Path
 
 from . import linux, mounts, syscalls
 from .confinement import Child, Confinement, Folders, end, fork_to
-from .usage import MAX_TASKS, Allowance, ProcessGroup, Usage
+from .usage import MAX_TASKS, MAX_WRITTEN, ProcessGroup, Quota, Usage
 
 
 class Namespaces(Confinement):
     name = "namespaces"
     allows_network = False
+    largest_file = MAX_WRITTEN  # the kernel keeps to the total, so one file may take it all
 
     def __init__(self, folder: Path, import_path: Sequence[str], secrets: Sequence[Path]) -> None:
         super().__init__(folder, import_path, secrets)
@@ -39,12 +40,12 @@ class Namespaces(Confinement):
         self._hidden = mounts.enter_new_root(self.folder, self.import_path, self.secrets)
         return mounts.WARM_HOME
 
-    def fork(self, run: Callable[[], None], allowance: Allowance) -> Child:
+    def fork(self, run: Callable[[], None], quota: Quota) -> Child:
         def furnish_and_run() -> None:
             os.close(own_numbers)
             entry = os.open("/proc/self", os.O_PATH)  # the child's own /proc will be read-only
             linux.call("unshare", linux.CLONE_NEWNS | linux.CLONE_NEWIPC)
-            mounts.mount_own_folders(allowance, self._hidden)
+            mounts.mount_own_folders(quota, self._hidden)
             self._become_student(entry)
             os.close(entry)
             run()
@@ -85,8 +86,8 @@ class Namespaces(Confinement):
         linux.forbid_new_privileges()
         self._filter.apply()
 
-    def usage(self, pid: int, allowance: Allowance) -> Usage:
-        return ProcessGroup(pid, allowance)
+    def usage(self, pid: int, quota: Quota) -> Usage:
+        return ProcessGroup(pid, quota)
 
     def as_shown(self, text: str) -> str:
         return text

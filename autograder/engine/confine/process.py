@@ -6,17 +6,18 @@ import os
 import pickle
 import select
 import signal
+import tempfile
 import time
 from typing import Any
 
 from ...errors import GaveWay, GraderFault
 from .. import wire
-from . import last_words
+from ..kernel import last_words
 from .confinement import Confinement, Furnishing
 from .line import WarmLine
 from .machine import cannot_start
 from .meter import TICK, Meter, Stopped
-from .usage import Allowance
+from .usage import Quota
 
 _STUCK, _OVERTIME = 0.3, 3.0  # seconds without a reply; and past the deadline
 _GRACE = 1.0  # seconds in which interrupted code may clean up
@@ -27,21 +28,24 @@ class Process:
         self,
         line: WarmLine,
         confinement: Confinement,
-        allowance: Allowance,
+        quota: Quota,
         furnishing: Furnishing,
         wait_seconds: float,
     ) -> None:
         """Have the warm interpreter at the end of `line` start the process, and wait until it is confined."""
         self._line, self.confinement, self._wait_seconds = line, confinement, wait_seconds
         (requests, self._requests), (self._replies, replies) = os.pipe(), os.pipe()
-        self._error_output = last_words.ErrorOutput()
-        self._pid = line.ask(tuple(allowance), [requests, replies, self._error_output.descriptor])
+        self._error_output = tempfile.TemporaryFile("a+b")  # noqa: SIM115
+        os.fchmod(
+            self._error_output.fileno(), 0o666
+        )  # a shell opens /dev/stderr anew, and may be another user's
+        self._pid = line.ask(tuple(quota), [requests, replies, self._error_output.fileno()])
         os.close(requests)
         os.close(replies)
         with contextlib.suppress(BrokenPipeError), open(self._requests, "wb", closefd=False) as pipe:
             pickle.dump(tuple(furnishing), pipe)  # the child has forgotten our modules' names
         os.set_blocking(self._requests, False)
-        self.meter = Meter(self._pid, confinement.usage(self._pid, allowance))
+        self.meter = Meter(self._pid, confinement.usage(self._pid, quota))
         self._asked, self._open, self._received = 0, True, bytearray()
         self._ticked = self._interrupted = 0.0
         self.deadline = math.inf
@@ -50,7 +54,7 @@ class Process:
         try:
             self.ask([], 60)  # it speaks first
         except Stopped as stopped:
-            raise cannot_start(stopped.crash) from None
+            raise cannot_start(dict(stopped.incidents).get("crash", stopped.kind)) from None
 
     def ask(self, request: list[object], cpu_seconds: float | None) -> list[Any]:
         """Send the request, unless it is empty, and return the next reply, which is untrusted.
@@ -76,16 +80,12 @@ class Process:
             stopped.stack = written = self._stack()
             status = self.close() or 0
             if stopped.kind != "crashed":  # a pool waits for ever for a worker that has crashed
-                stopped.crash = last_words.of_a_helper(written)
+                stopped.incidents = last_words.of_helpers(written)
             elif last_words.was_killed_from_outside(status, written):
                 raise GraderFault("the student's process was killed from outside; grade again") from None
-            else:
-                stopped.crash = last_words.of_a_death(status, written)
+            elif words := last_words.of_a_death(status, written):
+                stopped.incidents = [("crash", words)]
             raise
-
-    def crash_of_a_helper(self) -> str:
-        """The last words of a process that this one started, if one has crashed since the last call."""
-        return last_words.of_a_helper(self._error_output.take()) if self._open else ""
 
     def _exchange(self, line: bytes, resumed: bool) -> bytes:
         unsent, received = memoryview(line), self._received
@@ -148,7 +148,7 @@ class Process:
         poll = select.poll()
         poll.register(self._replies, select.POLLHUP)
         poll.poll(1000)
-        return self._error_output.tail()
+        return last_words.read(self._error_output.fileno())
 
     def close(self) -> int | None:
         """End the process and all that it has started, remove its files, and return its exit code."""

@@ -26,7 +26,7 @@ _TICKS_A_SECOND = os.sysconf("SC_CLK_TCK")
 _BUSY = (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
 
 
-class Allowance(NamedTuple):
+class Quota(NamedTuple):
     """The limits of one run, with what it starts out with added in."""
 
     memory: int  # bytes
@@ -34,7 +34,7 @@ class Allowance(NamedTuple):
     files: int
 
     @classmethod
-    def of(cls, memory: int, given: Files) -> "Allowance":
+    def of(cls, memory: int, given: Files) -> "Quota":
         whole_pages = sum(len(data) + 4096 for data in given.values())
         return cls(memory, MAX_WRITTEN + whole_pages, MAX_FILES + sum(name.count("/") + 1 for name in given))
 
@@ -74,8 +74,8 @@ class ProcessGroup:
 
     _INIT, _STUDENT = "1", "2"
 
-    def __init__(self, pid: int, allowance: Allowance) -> None:
-        self._pid, self._allowance, self._proc = pid, allowance, f"/proc/{pid}/root/proc"
+    def __init__(self, pid: int, quota: Quota) -> None:
+        self._pid, self._quota, self._proc = pid, quota, f"/proc/{pid}/root/proc"
         self._cpu = self._uncounted = 0.0
         self._start_ups: dict[str, float] = {}  # by process
 
@@ -116,7 +116,7 @@ class ProcessGroup:
         # Forked workers share pages. The exact shares are slow to read, so only if the plain sum is too much.
         plain = self._memory({"status": "RssAnon|VmSwap|VmPTE"})
         exact = self._memory({"smaps_rollup": "Pss_Anon|SwapPss", "status": "VmPTE"})
-        too_much = all(any(so_far > self._allowance.memory for so_far in sums) for sums in (plain, exact))
+        too_much = all(any(so_far > self._quota.memory for so_far in sums) for sums in (plain, exact))
         return "memory" if too_much else ""
 
     def _memory(self, fields: dict[str, str]) -> Iterator[int]:
@@ -160,8 +160,8 @@ class ProcessGroup:
 class OneProcess:
     """A process that has the machine's own disk, so that its threads and files must be counted too."""
 
-    def __init__(self, pid: int, scratch: Path, allowance: Allowance) -> None:
-        self._pid, self._scratch, self._allowance = pid, scratch, allowance
+    def __init__(self, pid: int, scratch: Path, quota: Quota) -> None:
+        self._pid, self._scratch, self._quota = pid, scratch, quota
         self._weighed = time.monotonic()
 
     @cached_property
@@ -195,16 +195,16 @@ class OneProcess:
                 return "too_many_threads"
             if sys.platform == "linux":
                 memory = self._process.memory_info()
-                if memory.rss - memory.shared > self._allowance.memory:
+                if memory.rss - memory.shared > self._quota.memory:
                     return "memory"
-                if self._process.io_counters().write_chars > self._allowance.disk:
+                if self._process.io_counters().write_chars > self._quota.disk:
                     return "disk"
         return "disk" if self._holds_too_much() else ""
 
     def _holds_too_much(self) -> bool:
         """Whether the files are too many or too large. A mapped file can fill without a write."""
         waiting, found, size = [str(self._scratch)], 0, self._deleted_bytes()
-        while waiting and found <= self._allowance.files:
+        while waiting and found <= self._quota.files:
             try:
                 entries = list(os.scandir(waiting.pop()))
             except (FileNotFoundError, NotADirectoryError):
@@ -214,7 +214,7 @@ class OneProcess:
             waiting += [entry.path for entry in entries if entry.is_dir(follow_symlinks=False)]
             found += len(entries)
             size += sum(map(_bytes_on_disk, entries))
-        return found > self._allowance.files or size > self._allowance.disk
+        return found > self._quota.files or size > self._quota.disk
 
     def _deleted_bytes(self) -> int:
         """A bound on the deleted files that it keeps open or mapped. Looking takes a millisecond."""

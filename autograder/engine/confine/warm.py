@@ -19,10 +19,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ...storage import write_files
-from ..kernel import crashes, incidents, judging, paths, programs, server, substitutes
+from ..kernel import crashes, incidents, judging, missing, paths, programs, server, substitutes
 from ..kernel.shell import Shell
 from .confinement import Confinement, Furnishing, fork_to
-from .usage import Allowance
+from .usage import Quota
 
 _MOST_COPIES = 5
 _MOST_CORES = 4  # libraries start a thread for each core that they may use
@@ -64,6 +64,7 @@ def _serve(control: socket.socket) -> None:
         del sys.modules[name]
     shell = Shell.start()
     incidents.watch(confinement.folders, confinement.allows_network, confinement.allows_processes)
+    missing.watch()
     programs.install(confinement.allows_processes)
     if not confinement.allows_processes:
         substitutes.install()
@@ -133,7 +134,7 @@ def _serve_one_child(
         request, descriptors, *_ = socket.recv_fds(line, 65536, 3)
         if not request:
             return
-        child = confinement.fork(run, Allowance(*pickle.loads(request)))
+        child = confinement.fork(run, Quota(*pickle.loads(request)))
         try:
             for descriptor in descriptors:
                 os.close(descriptor)
@@ -174,7 +175,9 @@ def _become_child(
     os.chdir(working)
     os.environ.update(HOME=home, IPYTHONDIR=home, TMPDIR=temporary)
     shell.move_to(home)
-    paths.watch(furnishing.released, furnishing.resolves_paths, shell.user_ns)
+    missing.released = furnishing.released
+    if furnishing.resolves_paths:
+        paths.resolve(furnishing.released, temporary, shell.user_ns)
     for kind, limit in furnishing.limits:
         resource.setrlimit(kind, (limit, limit))
     del furnishing

@@ -41,12 +41,16 @@ _CHANGED = {
 }
 _noted: dict[tuple[str, str], None] = {}
 listeners: dict[str, Callable[..., object]] = {}  # by the name of an audit event; each gets its arguments
+forward: Callable[[str, str], object] | None = None  # in a fork, tells its parent of an incident
+collect: Callable[[], object] | None = None  # notes the incidents that other processes have told of
 own_folders: list[str] = []  # the submission's, and then the others that student code may write to
 
 
 def note(kind: str, what: object = "") -> None:
-    if len(_noted) < 20:
-        _noted[kind, str(what)[:200]] = None
+    if len(_noted) < 20 and (incident := (kind, str(what)[:400])) not in _noted:
+        _noted[incident] = None
+        if forward:
+            forward(*incident)
 
 
 def note_failed_command(command: object) -> None:
@@ -56,6 +60,8 @@ def note_failed_command(command: object) -> None:
 
 def take() -> list[tuple[str, str]]:
     """The incidents since the last call."""
+    if collect:
+        collect()
     taken = list(_noted)
     _noted.clear()
     return taken
@@ -166,6 +172,8 @@ def note_causes(error: BaseException) -> None:
                 note("command", error.filename)
             case FileNotFoundError():
                 note("absent", error.filename or _missing_path_in(str(error)))
+            case OSError(errno=None) if os.strerror(errno.ENOENT) in str(error):  # as from ctypes
+                note("absent", str(error).partition(":")[0])
             case OSError() if error.errno in _REFUSALS:
                 # A pool asks for semaphores first, and %%bash starts its process from another thread.
                 is_for_process = any("/multiprocessing/" in name or "magics/script" in name for name in files)
@@ -187,8 +195,9 @@ def _wants_hardware(error: BaseException, files: Sequence[str]) -> bool:
     own_lines = [
         linecache.getline(name, line).partition("#")[0] for name, line in places if is_students_file(name)
     ]
+    own_lines = [line for line in own_lines[-1:] if "is_available" not in line]  # it does without
     packages = (name.partition("-packages/")[2] for name in files[-1:])
-    return any(map(_HARDWARE.search, [str(error)[:2000], *packages, *own_lines[-1:]]))
+    return any(map(_HARDWARE.search, [str(error)[:2000], *packages, *own_lines]))
 
 
 def _changed_behaviour(error: BaseException) -> str:

@@ -11,14 +11,27 @@ from typing import Any
 
 from . import incidents
 
-_CORES = 2  # as in Colab, so that a pool is the same size on every grader's machine
+_CORES = 4  # so that a pool is the same size on every grader's machine
 _INSTALLS = re.compile(r"\s*(\S*python[\d.]* -m )?(pip3?|conda|mamba|uv)( pip)?( -\S+)* install\b[^;&|\n]*")
 # These make no file, so that if one fails here, nothing is missing later.
 _LOOKS_AROUND = re.compile(
     r"\s*(pip3?|conda|mamba|uv|python3? (-m pip|-V|--version)|ls|dir|pwd|cat|head|tail|wc|echo|date|which|"
     r"nvidia-smi|jupyter)\b[^>;&]*"
 )
+_ASKS = re.compile(r"\b(e?grep|diff|cmp|test)\b")  # for these, the exit code 1 only means no
+# A script goes on after a failed line, and a pipe after a failed program. These are the system's own words.
+_COMPLAINT = re.compile(
+    r"^[\w./-]+: .{0,300}(: (command )?not found|No such file or directory|not permitted|Read-only file"
+    r"|resolve host|name resolution|No module named).*",
+    re.M,
+)
 _allowed = True
+
+
+class _Shell(subprocess.Popen[str]):
+    """Keeps the plain `wait`, since not every failure of a `!` command matters."""
+
+    wait = subprocess.Popen.wait
 
 
 def install(allowed: bool) -> None:
@@ -43,6 +56,12 @@ def _noting_failure(function: Callable[..., int], command_of: Callable[[Any], An
     return noting
 
 
+def notice_complaint(output: str) -> None:
+    """Note a program's complaint that something is missing or refused here."""
+    if found := _COMPLAINT.search(output[:100_000]):
+        incidents.note("command", found[0])
+
+
 def run_in_shell(command: str, keep_output: bool) -> tuple[int, str]:
     """Run the command after a `!`. Return its exit code, and its output unless that went to the cell's."""
     is_read = keep_output or isinstance(sys.stdout, io.StringIO)  # as under %%capture
@@ -54,7 +73,7 @@ def run_in_shell(command: str, keep_output: bool) -> tuple[int, str]:
             incidents.note("shell", command)
         return 0, ""
     kept: list[str] = []
-    with subprocess.Popen(
+    with _Shell(
         command,
         shell=True,
         executable=os.environ.get("SHELL"),
@@ -63,8 +82,10 @@ def run_in_shell(command: str, keep_output: bool) -> tuple[int, str]:
         errors="replace",
     ) as shell:
         for line in shell.stdout or ():
-            kept.append(line) if keep_output else sys.stdout.write(line)
-        shell.returncode = status = os.waitstatus_to_exitcode(os.waitpid(shell.pid, 0)[1])
-    if status and matters:
+            if matters:
+                notice_complaint(line)
+            (kept.append if keep_output else sys.stdout.write)(line)
+    status = shell.returncode
+    if matters and status and not (status == 1 and _ASKS.search(command)):
         incidents.note_failed_command(command)
     return status, "".join(kept)

@@ -23,6 +23,7 @@ from ..seeding import seed_generators
 from ..wire import reuse, tensors
 from ..wire.protocol import FORKED_CALLBACK, JUDGE, Piece, Raised, do_request, run_request
 from . import forbidding, incidents, snapshot
+from . import missing as missing_paths
 from .judging import Judge
 from .lending import Arguments
 from .objects import OPERATIONS, Objects, encode_flattened
@@ -150,6 +151,9 @@ class _Server:
                 return "value", namespace.update({name: self._replaced.pop(name, ...)})
             case "flatten", [thing]:
                 return "value", encode_flattened(thing, self._objects.refer)
+            case "flatten", [tensor, True]:  # to a plain tensor
+                torch = sys.modules["torch"]
+                return "value", self._objects.encode(torch.Tensor.as_subclass(tensor.detach(), torch.Tensor))
             case "snapshot", []:
                 return "value", snapshot.take(namespace)
             case "judging", []:
@@ -265,6 +269,8 @@ def _failure(error: BaseException) -> tuple[str, Raised]:
             text = str(error.msg if isinstance(error, SyntaxError) else error)[:1000]
             missing = str(error.name or "")[:200] if isinstance(error, NameError) else ""
             incidents.note_causes(error)
+            if isinstance(error, OSError | RuntimeError):
+                missing_paths.notice_in(text)
     # Python has classes of its own, such as _IncompleteInputError, that no student has heard of.
     kinds = [
         k for k in type(error).__mro__ if not (k.__module__ == "builtins" and k.__name__.startswith("_"))

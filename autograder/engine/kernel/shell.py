@@ -6,6 +6,7 @@ import builtins
 import contextlib
 import contextvars
 import itertools
+import multiprocessing.process
 import os
 import re
 import sys
@@ -23,7 +24,7 @@ from IPython.utils.text import LSString, SList
 from traitlets.config import Config
 
 from ..wire.protocol import TEST_CELLS, Piece, file_name
-from . import incidents, programs
+from . import incidents, missing, programs
 from .recorder import Recorder
 from .streams import Stream
 
@@ -83,7 +84,7 @@ class Shell(InteractiveShell):
         shell.move_to(os.getcwd())
         shell._transforms = shell._all_transforms()
         shell.builtin_trap.__enter__()  # a check's calls come between cells, and may use display()
-        shell.streams = sys.stdout, sys.stderr = Stream(), Stream()
+        shell.streams = sys.stdout, sys.stderr = Stream(), Stream(programs.notice_complaint)  # as of %%bash
         vars(sys).update(__stdout__=Stream(), __stderr__=Stream())
         return shell
 
@@ -128,10 +129,11 @@ class Shell(InteractiveShell):
         formatter.format = format_cheaply
 
     def move_to(self, home: str) -> None:
-        """Point what IPython noted at start-up to this process's own folders."""
+        """Point what IPython and Python noted at start-up to this process's own folders."""
         self.context = contextvars.copy_context()
         self.home_dir, self.starting_dir = home, os.getcwd()
         self.user_ns["_dh"][:] = [Path.cwd()]
+        vars(multiprocessing.process)["ORIGINAL_DIR"] = os.getcwd()  # where a new worker looks for modules
         self.db.root = Path(home, ".stored")  # for %store and %bookmark
 
     def _all_transforms(self) -> list[object]:
@@ -154,6 +156,8 @@ class Shell(InteractiveShell):
     def _run_piece(self, piece: Piece) -> None:
         self._piece, self._unreported, self._error = piece, len(piece.statements), None
         self.compile.cell = piece.cell
+        if 0 < piece.cell < TEST_CELLS:
+            missing.sources.append(piece.source)
         try:
             code = piece.code
             rewrites = not piece.wrapper and piece.cell < TEST_CELLS

@@ -8,15 +8,18 @@ from collections.abc import Callable
 class Stream(io.TextIOBase):
     encoding = "UTF-8"
 
-    def __init__(self) -> None:
+    def __init__(self, watcher: Callable[[str], object] | None = None) -> None:
+        """The `watcher` hears all that is written, whoever listens besides."""
+        self._watcher = watcher
         self.buffer = open(os.devnull, "wb")  # noqa: SIM115
         self.listener: Callable[[str], object] | None = None
 
     def write(self, text: str) -> int:
         if not isinstance(text, str):  # libraries tell text streams from binary ones by this
             raise TypeError(f"write() argument must be str, not {type(text)}")
-        if self.listener:
-            self.listener(text)
+        for hear in (self._watcher, self.listener):
+            if hear:
+                hear(text)
         return len(text)
 
     def writable(self) -> bool:

@@ -10,6 +10,7 @@ import multiprocessing.process
 import multiprocessing.synchronize
 import os
 import shutil
+import signal
 import socket
 import sys
 import threading
@@ -31,6 +32,7 @@ def install() -> None:
     vars(os).update(
         rename=_across_folders(os.rename), replace=_across_folders(os.replace), truncate=_truncate
     )
+    signal.signal(signal.SIGXFSZ, lambda *unused: incidents.note("refused", "a large file"))
     vars(os)["umask"] = lambda mask: 0o077  # dbm and shelve read it by setting it
     for name in ("chmod", "utime"):
         original = vars(os)[name]

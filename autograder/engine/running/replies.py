@@ -47,16 +47,13 @@ def ask(
     def cleaned(text: str, limit: int) -> str:
         return printable(process.confinement.as_shown(text), limit)
 
-    def crash(last_words: str) -> tuple[Incident, ...]:
-        return (("crash", cleaned(last_words, 400)),) if last_words else ()
-
     try:
         while True:
             match process.ask(request, seconds):
                 case [str(kind), payload, list(noted), dict(effects)]:
                     if noted and len(incidents) < 100:
                         pairs = (n for n in noted[:20] if type(n) is list and [*map(type, n)] == [str, str])
-                        incidents |= {(each, cleaned(what, 200)): None for each, what in pairs}
+                        incidents |= {(each, cleaned(what, 400)): None for each, what in pairs}
                 case _:
                     raise Garbled
             if kind != "callback" or not answer:
@@ -64,13 +61,13 @@ def ask(
             request, seconds = answer(payload), None
     except Stopped as stopped:
         breakdown = _breakdown(stopped, stopped.stack, cells, memory_mb)
-        return Reply(error=breakdown, incidents=crash(stopped.crash), ended=True)
+        last = ((kind, cleaned(what, 400)) for kind, what in stopped.incidents)
+        return Reply(error=breakdown, incidents=(*incidents, *last), ended=True)
     except Garbled:
         process.close()
         return Reply(error=Message("garbled"), ended=True)
 
-    of_helpers = crash(process.crash_of_a_helper()) if kind == "raised" or process.overran else ()
-    reply = Reply(payload, incidents=(*incidents, *of_helpers), effects=effects)
+    reply = Reply(payload, incidents=tuple(incidents), effects=effects)
     match kind, payload:
         case "value" | "raised", _ if process.overran:
             stack = payload[3] if isinstance(payload, list) and len(payload) == 5 else ""

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from ...messages import Message
-from ...notebook.effects import ANY, CATCHES, READS, WRITES, Effects
+from ...notebook.effects import ANY, CATCHES, MAGICS, READS, WRITES, Effects
 from ...notebook.statements import Statement, parse
 from .outcome import Failure, Incident, Trouble
 from .replies import Reply
@@ -144,6 +144,8 @@ class Tracer:
         is_undone = bool(trouble and any(kind in _LEAVE_WORK_UNDONE for kind, _ in trouble.incidents))
         if wrote or is_undone:
             changed.add(READS)
+        if is_undone and MAGICS in effects.uses:  # %%cython, for one, defines names that no text shows
+            changed.add(ANY)
         if is_undone and trouble and trouble.error:  # it might have changed any variable that it reaches
             changed |= (effects.uses.union(*(each.uses for each in called)) & self._bound) - self._functions
         return changed - self._modules - self._unbound

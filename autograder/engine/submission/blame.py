@@ -12,6 +12,7 @@ from unicodedata import normalize
 from rapidfuzz.distance import OSA
 
 from ...messages import Message
+from ..kernel.paths import is_named_in
 from ..running.outcome import Incident, Outcome
 
 _OURS = ("autograder", "source_core", "spingrade", "test_checks")  # no student's Jupyter has them either
@@ -43,13 +44,19 @@ _COMES_AND_GOES = re.compile(
 )
 
 
-def explain(outcome: Outcome, files: Collection[str]) -> tuple[Message, Message | None]:
-    """What to tell the student about a failed check, and why to hold the work, if it must be."""
+def explain(outcome: Outcome, files: Collection[str], given: str = "") -> tuple[Message, Message | None]:
+    """What to tell the student about a failed check, and why to hold the work, if it must be.
+
+    `given` is the instructor's code. A path that it looks for is missing for the model answer too.
+    """
     assert outcome.failure
     failure, symptom = outcome.failure, outcome.failure.message
     name = symptom.details["name"]
     troubles = sorted(failure.troubles, key=lambda trouble: trouble.order)
     incidents = [incident for trouble in troubles for incident in trouble.incidents] + [*outcome.incidents]
+    incidents = [
+        (kind, what) for kind, what in incidents if not (kind == "sought" and is_named_in(what, given))
+    ]
     failed = next((trouble for trouble in troubles if trouble.error), None)
     first = failed.error if failed else None
     # A name that nothing ever tried to define is a typo, whatever else went differently here.
@@ -73,7 +80,7 @@ def missing_paths(outcome: Outcome) -> list[str]:
     """The paths that did not exist, of those that a failed check depended on."""
     troubles = outcome.failure.troubles if outcome.failure else ()
     incidents = [*(each for trouble in troubles for each in trouble.incidents), *outcome.incidents]
-    return [what for kind, what in incidents if kind == "absent" and outcome.failure]
+    return [what for kind, what in incidents if kind in ("absent", "sought") and outcome.failure]
 
 
 def _hold(incidents: Iterable[Incident], files: Collection[str]) -> Message | None:
@@ -94,7 +101,7 @@ def _as_hold(kind: str, what: str, files: Collection[str]) -> Message | None:
         return Message("held_module", {"what": what})
     if kind == "syntax" and (version := _python_needed(what)):
         return Message("held_syntax", {"what": version})
-    if kind == "absent" and _may_exist_at_home(what, files):
+    if kind == "sought" or (kind == "absent" and _may_exist_at_home(what, files)):
         return Message("held_path", {"what": what})
     if kind in _HELD:
         return Message(f"held_{kind}")

@@ -23,12 +23,7 @@ def can_change(value: object) -> bool:
     if type(value) is tuple:
         return any(map(can_change, value))
     containers = (np.ndarray, list, dict, set, deque, bytearray, io.IOBase, *_GENERATORS)
-    return isinstance(value, containers) or _is_table(value) or _is_torch(value)
-
-
-def _is_torch(value: object) -> bool:
-    """Whether it is a tensor that crosses as a copy. Of the libraries' tensors, only torch's can change."""
-    return tensors.library_of(value) == "torch" and tensors.is_value(value)
+    return isinstance(value, containers) or _is_table(value) or tensors.can_change(value)
 
 
 def _is_table(value: object) -> bool:
@@ -47,7 +42,7 @@ def overwrite(old: Any, new: Any) -> Any:
         return new
     if isinstance(old, tuple):
         return tuple(map(overwrite, old, new)) if len(old) == len(new) else new
-    if _is_torch(old):
+    if tensors.can_change(old):
         return old if tensors.overwrite(old, new) else new
     if isinstance(old, list):
         distinct = len({*map(id, old)}) == len(old) == len(new)

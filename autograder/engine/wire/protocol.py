@@ -23,8 +23,6 @@ from typing import NamedTuple
 TEST_CELLS = 100_000  # the instructor's test cells are numbered from here
 JUDGE = "__spingrade__"  # the name by which they reach `judging.Judge`
 LIMITS_MET = ("memory", "disk", "too_many_threads")  # errors that are the kernel's way to enforce a limit
-# Lines that the process writes to standard error, for the grader to find if the process dies
-OWN_EXIT, SENT_SIGNALS = "(the notebook called os._exit)", "(the notebook may have sent a signal)"
 FORKED_CALLBACK = "a function of the check's cannot be used in another process"
 ABILITIES = ("__call__", "__iter__", "__next__", "__len__")  # those that callable() and the like look for
 ARITHMETIC = (

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from . import tensors
 from .mutable import overwrite
 
 _KINDS = (np.ndarray, list, dict, set)
@@ -37,19 +38,31 @@ def describe_view(result: object, operands: Sequence[object]) -> list[object] | 
     for place, operand in enumerate(operands):
         if type(result) is np.ndarray and type(operand) is np.ndarray and result.base is operand:
             return [place, result.ctypes.data - operand.ctypes.data, result.strides]
+        if (
+            tensors.can_change(result)
+            and tensors.can_change(operand)
+            and (where := tensors.describe_view(result, operand))
+        ):
+            return [place, *where]
     return None
 
 
 def as_view(result: Any, described: Any, operands: Sequence[Any]) -> Any:
     """In the grader: the result as that view of its own operand, if that gives the same numbers."""
-    with contextlib.suppress(TypeError, ValueError, LookupError, OverflowError):  # `described` is untrusted
-        place, offset, strides = described
+    with contextlib.suppress(TypeError, ValueError, LookupError, OverflowError, RuntimeError):
+        place, offset, strides = described  # which is untrusted
+        if tensors.can_change(result) and tensors.can_change(operands[place]):
+            return tensors.as_view(result, operands[place], offset, strides)
         if type(result) is type(operands[place]) is np.ndarray and not (
             result.dtype.hasobject or operands[place].dtype.hasobject
         ):
             view = np.ndarray(result.shape, result.dtype, operands[place], offset, strides)
             return view if view.tobytes() == result.tobytes() else result
     return result
+
+
+def _can_be_refilled(value: object) -> bool:
+    return type(value) in _KINDS or tensors.can_change(value)
 
 
 class Numbering:
@@ -60,7 +73,7 @@ class Numbering:
         self._numbers = itertools.count(1)
 
     def of(self, values: Iterable[object]) -> list[int]:
-        return [self._number(value) if type(value) in _KINDS else 0 for value in values]
+        return [self._number(value) if _can_be_refilled(value) else 0 for value in values]
 
     def _number(self, value: object) -> int:
         number = self._recent.pop(id(value))[0] if id(value) in self._recent else next(self._numbers)
@@ -81,7 +94,7 @@ class Copies:
         return [self._copy(value, number, content) for value, number in zip(values, numbers, strict=True)]
 
     def _copy(self, value: object, number: object, content: Callable[[object], bytes]) -> object:
-        if type(number) is not int or not number or type(value) not in _KINDS:
+        if type(number) is not int or not number or not _can_be_refilled(value):
             return value
         (copy, before), now = self._recent.pop(number, (None, None)), content(value)
         if now != before:  # otherwise the copy keeps what the check has done to it, as the object would
@@ -92,7 +105,7 @@ class Copies:
 
 def _refilled(old: Any, new: Any) -> Any:
     """Refill a copy, but not in depth: a replaced row must keep its content for whoever holds it."""
-    if old is new or type(old) is not type(new) or type(old) is np.ndarray:
+    if old is new or type(old) is not type(new) or type(old) not in (list, dict, set):
         return overwrite(old, new)
     old.clear()
     old.extend(new) if type(old) is list else old.update(new)

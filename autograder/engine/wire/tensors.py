@@ -66,21 +66,20 @@ def is_value(value: Any) -> bool:
 def as_array(tensor: Any) -> NDArray[Any]:
     """The tensor's numbers. Those of a type that numpy lacks, such as bfloat16, become float32."""
     if library_of(tensor) == "torch":
-        is_narrow = tensor.is_floating_point() and not hasattr(np, type_name(tensor))
+        is_narrow = tensor.is_floating_point() and not hasattr(np, _type_name(tensor))
         return np.asarray((tensor.float() if is_narrow else tensor).numpy(force=True))
     array = np.asarray(tensor)
     return array if hasattr(np, array.dtype.name) else array.astype(np.float32)
 
 
-def from_array(library: str, array: NDArray[Any], kind: str = "") -> Any:
-    """A tensor of the library's with these numbers, and of the type that `kind` names, if it names one."""
+def _from_array(library: str, array: NDArray[Any], kind: str) -> Any:
+    """A tensor of the library's with these numbers, and of the type that `kind` names."""
     module = sys.modules[library]
     if library == "torch":
-        tensor = module.from_numpy(array.copy())
-        return tensor.to(_torch_type(kind)) if kind else tensor
+        return module.from_numpy(array.copy()).to(_torch_type(kind))
     if library == "jax":
-        return module.numpy.asarray(array, kind or None)
-    return module.cast(module.constant(array), kind) if kind else module.constant(array)
+        return module.numpy.asarray(array, kind)
+    return module.cast(module.constant(array), kind)
 
 
 def take_apart(value: Any) -> list[Any]:
@@ -92,7 +91,7 @@ def take_apart(value: Any) -> list[Any]:
     follows = library == "torch" and value.requires_grad
     gradient = value.grad if follows and value.is_leaf else None
     # A list, because a check's decoder would turn an array of no dimensions into a number.
-    return [library, array.reshape(-1), list(array.shape), type_name(value), follows, gradient]
+    return [library, array.reshape(-1), list(array.shape), _type_name(value), follows, gradient]
 
 
 def build(parts: list[Any], allowance: Allowance) -> object:
@@ -101,12 +100,32 @@ def build(parts: list[Any], allowance: Allowance) -> object:
             library in (loaded() if _crossing is None else _CLASSES)
         ):
             importlib.import_module(library)
-            tensor = from_array(library, array.reshape(shape), kind)
+            tensor = _from_array(library, array.reshape(shape), kind)
             if follows and library == "torch":
                 tensor.requires_grad_().grad = gradient
                 setattr(tensor, _FROM_A_CHECK, True)
             return tensor
     raise ValueError("not a tensor")
+
+
+def can_change(value: object) -> bool:
+    """Whether it crosses as a copy, and is torch's. The other libraries' tensors never change."""
+    return library_of(value) == "torch" and is_value(value)
+
+
+def describe_view(result: Any, operand: Any) -> list[object] | None:
+    """Where in one of torch's tensors another lies, if it shares that tensor's memory."""
+    if result.untyped_storage().data_ptr() != operand.untyped_storage().data_ptr():
+        return None
+    return [result.storage_offset(), result.stride()]
+
+
+def as_view(result: Any, operand: Any, offset: int, strides: list[int]) -> Any:
+    """The result as that view of the operand, if that gives the same numbers."""
+    if not operand.is_contiguous() or offset < 0:
+        return result
+    view = operand.detach().as_strided(result.shape, strides, operand.storage_offset() + offset)
+    return view if view.dtype == result.dtype and view.equal(result) and not result.requires_grad else result
 
 
 def overwrite(old: Any, new: Any) -> bool:
@@ -120,7 +139,7 @@ def overwrite(old: Any, new: Any) -> bool:
     return True
 
 
-def type_name(tensor: Any) -> str:
+def _type_name(tensor: Any) -> str:
     return str(getattr(tensor.dtype, "name", tensor.dtype)).removeprefix("torch.")
 
 

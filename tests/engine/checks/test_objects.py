@@ -2,6 +2,7 @@
 
 import pytest
 from notebooks import answer, made_up, notebook
+from small_checks import scores
 
 from autograder.course.results import Job
 from autograder.release.verify import verify
@@ -406,3 +407,9 @@ def test_chance_time_and_set_up_functions_are_understood_by_verify(pool):
     own = SAMPLER.format("").replace("rng.random(steps)", "np.random.rand(steps)")
     [chance, *_] = pool.one(problem, Job({"a.ipynb": notebook(own)})).marks
     assert (chance.score, chance.hint) == (0, "Mind the sign.")
+
+
+def test_an_ordered_dict_and_a_counter_keep_their_items(pool):
+    check = "def test_it(student): assert list(student.count().items()) == [('a', 2), ('b', 1)]"
+    theirs = "from collections import *\ndef count(): return {}(a=2, b=1)".format
+    assert scores(pool, theirs("dict"), check, theirs("OrderedDict"), theirs("Counter")) == [1, 1]

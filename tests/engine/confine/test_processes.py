@@ -8,9 +8,9 @@ from small_checks import scores
 FIFTH = "def fifth(x): return x / 5"
 ORDINARY = {
     "Pool": [FIFTH, "import multiprocessing as mp\nwith mp.Pool() as p: [p_both_heads] = p.map(fifth, [2])"],
-    "a pool that leaves one core free": [
+    "a pool that leaves two cores free": [
         "import multiprocessing as mp, os",
-        "with mp.Pool(os.cpu_count() - 1) as p: [p_both_heads] = p.map(abs, [-0.4])",
+        "with mp.Pool(os.cpu_count() - 2) as p: [p_both_heads] = p.map(abs, [-0.4])",
     ],
     "ProcessPoolExecutor": [
         FIFTH,
@@ -25,6 +25,28 @@ ORDINARY = {
         "import multiprocessing as mp",
         "with mp.get_context('forkserver').Pool(1) as p: p_both_heads = p.apply(abs, [-0.4])",
     ],
+    "a module of their own, in a new worker": [
+        f"%%writefile mine.py\n{FIFTH}",
+        "import multiprocessing as mp, mine",
+        "with mp.get_context('spawn').Pool(1) as p: p_both_heads = p.apply(mine.fifth, [2])",
+    ],
+    "joblib's workers, after scikit-learn has loaded it": [
+        "import os, joblib, sklearn",
+        "[pid] = joblib.Parallel(2)([joblib.delayed(os.getpid)()])",
+        "p_both_heads = 0.4 if pid != os.getpid() or not os.path.exists('/content') else 0",
+    ],
+    "a database in /tmp": [
+        "import sqlite3\n[[p_both_heads]] = sqlite3.connect('/tmp/a.db').execute('select 0.4')"
+    ],
+    "a table in /content": [
+        "import pandas as pd\npd.Series([0.4]).to_csv('/content/p.csv')",
+        "p_both_heads = pd.read_csv('p.csv').iloc[0, 1]",
+    ],
+    "a search of /content": [
+        "import glob\nopen('a.x', 'w')",
+        "p_both_heads = 0.4 * len(glob.glob('/content/*.x'))",
+    ],
+    "np.save of 80 MB": ["np.save('big', np.full(10**7, 0.4))", "p_both_heads = np.load('big.npy')[-1]"],
     "a manager and shared memory": [
         "import multiprocessing as mp\nfrom multiprocessing.shared_memory import SharedMemory",
         "seen, value, block = mp.Manager().dict(), mp.Value('d'), SharedMemory(create=True, size=8)",
@@ -77,6 +99,10 @@ ORDINARY = {
         "p_both_heads = float(os.popen('./b').read())",
     ],
     "Colab's folder": ["open('/content/p', 'w').write('0.4')", "p_both_heads = float(open('p').read())"],
+    "a large file": [
+        "big = np.memmap('big', 'f8', 'w+', shape=10**7); big[-1] = 0.4",
+        "p_both_heads = big[-1]",
+    ],
     "/tmp": ["open('/tmp/p', 'w').write('0.4')", "p_both_heads = float(open('/tmp/p').read())"],
 }
 
@@ -107,8 +133,11 @@ def test_a_wrong_answer_from_a_pool_is_graded(grade):
         ["import subprocess", "p_both_heads = float(subprocess.check_output(['no-such-program']))"],
         ["import subprocess", "p_both_heads = float(subprocess.getoutput('no-such-program'))"],
         ["%%bash --out said\nno-such-program", "p_both_heads = float(said)"],
+        ["%%bash\nno-such-program > p.txt\necho done", "p_both_heads = float(open('p.txt').read())"],
+        ["x = !no-such-program | wc -l", "p_both_heads = float(x[-1])"],
+        ["import os", "p_both_heads = len(os.popen('no-such-program').read())"],
     ],
-    ids=["!", "system", "check_output", "getoutput", "%%bash"],
+    ids=["!", "system", "check_output", "getoutput", "%%bash", "early in a script", "in a pipe", "popen"],
 )
 def test_a_command_that_fails_here_is_held(grade, cells):
     [said] = holds(grade(heads(*cells), patient=True))
@@ -131,3 +160,25 @@ def test_a_checks_function_that_is_sent_to_a_worker_is_held(pool, mapping):
         f"import joblib, multiprocessing\ndef call(x): return g(x)\ndef total(f, xs): return sum({mapping})"
     )
     assert scores(pool, "def total(f, xs): return sum(map(f, xs))", check, theirs) == ["held"]
+
+
+@needs_namespaces
+@pytest.mark.parametrize(
+    "ending", ["worker.join(); p_both_heads = value.value", "p_both_heads = queue.get()"]
+)
+def test_what_a_worker_lacks_is_held(grade, ending):
+    cells = [
+        "import multiprocessing as mp\nvalue, queue = mp.Value('d'), mp.Queue()",
+        "def work():\n    import seabird\n    value.value = 0.4; queue.put(0.4)",
+        f"def run():\n    worker = mp.Process(target=work); worker.start()\n"
+        f"    {ending}\n    return p_both_heads",
+        "p_both_heads = run()",
+    ]
+    assert "imports seabird" in holds(grade(heads(*cells)))[0]
+
+
+@needs_namespaces
+def test_a_command_that_only_says_no_holds_nothing(grade):
+    cells = ["open('p', 'w').write('0.3')", "!nvidia-smi\n!grep 9 p\np_both_heads = float(open('p').read())"]
+    result = grade(heads(*cells), patient=True)
+    assert (result.score, holds(result)) == (8, [])

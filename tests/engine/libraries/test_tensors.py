@@ -24,7 +24,6 @@ def test_both_ways(pool, library, at_import):
 {"GIVEN = make([[1.0, 2.5]]) + 0" if at_import else ""}
 def test_it(student):
     doubled = student.double(make([[1.0, 2.5]]) + 0)
-    assert isinstance(doubled, Tensor)
     assert_close(doubled, make([[2.0, 5.0]]))
     assert student.double(make(2)) == 4
 """
@@ -103,3 +102,45 @@ def test_a_subclass_cannot_lie(pool):
         def one(): return torch.zeros(1).as_subclass(Any)
     """
     assert scores(pool, "import torch\ndef one(): return torch.ones(1)", check, liar) == [0]
+
+
+@needs_torch
+def test_an_array_is_no_tensor(pool):
+    checks = """import torch
+def test_type(student): assert isinstance(student.one(), torch.Tensor)
+def test_value(student): assert torch.equal(student.one(), torch.ones(1))
+"""
+    theirs = "import torch\ndef one(): return torch.ones(1{}".format
+    answers = [", requires_grad=True) * 1", ").numpy()"]
+    assert scores(pool, theirs(")"), checks, *map(theirs, answers)) == [2, 0]
+
+
+@needs_torch
+def test_a_view_and_a_refilled_result_are_one_object(pool):
+    checks = """import torch
+def test_copy(student):
+    x = torch.ones(2); student.copy(x)[0] = 5
+    assert x[0] == 1
+def test_twice(student):
+    first = student.copy(torch.ones(2)); student.copy(torch.zeros(2))
+    assert first[0] == 1
+"""
+    theirs = "import torch\nkept = torch.ones(2)\ndef copy(x): return {}".format
+    answers = ["x + 0", "x[:]", "x.detach()", "kept.copy_(x)"]
+    assert scores(pool, theirs("x.clone()"), checks, *map(theirs, answers)) == [2, 1, 1, 1]
+
+
+@needs_torch
+def test_what_the_manual_says_to_do_in_their_torch(pool):
+    check = """import torch
+def test_it(student):
+    net = student.net()
+    assert list(net.state_dict()) == ["weight"]
+    net.weight.data = torch.ones(net.weight.shape)
+    step = student.torch.optim.SGD(net.parameters(), 1)
+    net(torch.ones(2)).sum().backward(); step.step()
+    with student.torch.no_grad():
+        assert net(torch.ones(2)) == 0
+"""
+    theirs = "import torch\ndef net(): return torch.nn.Linear(2, 1, bias={})".format
+    assert scores(pool, theirs(False), check, theirs(0), theirs(True)) == [1, 0]

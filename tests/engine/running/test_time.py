@@ -9,7 +9,7 @@ import pytest
 from notebooks import assignment
 
 from autograder.engine.confine.meter import Meter, Stopped
-from autograder.engine.confine.usage import Allowance, OneProcess
+from autograder.engine.confine.usage import OneProcess, Quota
 from autograder.engine.running.by_statement import Progress, StatementRunner
 from autograder.engine.running.place import Place
 from autograder.engine.running.plan import Planner
@@ -72,7 +72,7 @@ def test_so_does_one_that_would_be_run_again_without_end():
 
 
 def meter_for(pid, folder):
-    return Meter(pid, OneProcess(pid, folder, Allowance.of(2**30, {})))
+    return Meter(pid, OneProcess(pid, folder, Quota.of(2**30, {})))
 
 
 @pytest.fixture

@@ -43,7 +43,7 @@ HELD = {
     ),
     "an array of one element as a number": heads("p_both_heads = float(np.array([[0.4]]))"),
     "needs access that the sandbox refuses": heads(
-        "p_both_heads = open('/usr/lib/p', 'w').write('four') / 10"
+        "p_both_heads = 0.4 + bool(__import__('os').mkdir('/usr/lib/p'))"
     ),
     "chained assignment": heads(
         "import pandas\nd = pandas.DataFrame({'p': [0.0]})\nd['p'][0] = 0.4\np_both_heads = d.p[0]"
@@ -104,6 +104,7 @@ OWN = {
     "a misspelt attribute": solved(pair_mean("return np.sqr(agree)")),
     "a syntax error": instead_of_pair_mean("def pair_mean(agree)\n    return 2 * agree - 1"),
     "a file that was not handed in": solved(pair_mean("return float(open('p.txt').read())")),
+    "an error whose text looks like a path": solved(pair_mean("return {}['/api/pairs']")),
     "a timeout": solved(pair_mean("while True: pass")),
     "a wrong answer beside a missing library": solved("import seabird\nseabird.set_theme()", WRONG),
     "a wrong answer beside its own export": {"a.ipynb": solved(WRONG), "a.py": WRONG.encode()},

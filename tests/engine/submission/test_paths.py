@@ -17,6 +17,8 @@ READERS = {
     "pandas": "import pandas as pd\ntotal = pd.read_csv({!r}, header=None)[0].sum()",
     "open": "with open(file={!r}) as file:\n    total = sum(map(int, file))",
     "pathlib": "from pathlib import Path\ntotal = sum(map(int, Path({!r}).read_text().split()))",
+    "a test first": "import os\ntotal = 3 * os.path.exists({!r})",
+    "a copy": "import shutil\ntotal = sum(map(int, open(shutil.copy({!r}, 'phase.csv'))))",
     "a swallowed error": "try:\n    total = sum(map(int, open({!r})))\nexcept OSError:\n    print('missing')",
 }
 
@@ -57,6 +59,29 @@ def test_a_notebook_that_works_without_the_path_is_left_alone(pool):
 def test_a_path_that_may_mean_their_own_file_is_held(pool):
     source = READERS["numpy"].format("/home/me/clean/phase.csv")
     assert graded(pool, source, {"clean/phase.csv": b"3\n"}) == ("held", [])
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import glob\ntotal = 3 * len(glob.glob('data/*.csv'))",
+        "import glob\ntotal = 3 * len(glob.glob('/content/drive/MyDrive/*.csv'))",
+        "import os\nos.chdir('data')\ntotal = 3",
+        "import sqlite3\nsqlite3.connect('data/phase.csv')\ntotal = 3",
+        "import pandas as pd\npd.Series([1]).to_csv('/Users/me/out.csv')\ntotal = 3",
+        "def save(path): raise RuntimeError(f'no {path}.')\nsave('/content/drive/m.pt')\ntotal = 3",
+        "lines = !cat data/phase.csv | wc -l\ntotal = int(lines[-1]) + 1",
+    ],
+)
+def test_other_paths_of_their_own_computer_are_held(pool, source):
+    assert graded(pool, source, test_cell=True)[0] == "held"
+
+
+def test_a_path_that_the_instructors_own_cell_looks_for_holds_nobody(pool):
+    setup = "import os\nstart = 0 if os.path.exists('/content/drive') else 3"
+    assignment = made_up([setup, answer("total = start")], CHECK)
+    result = pool.one(assignment, Job({"a.ipynb": notebook(setup, answer("total = start + 1"))}))
+    assert (result.score, holds(result)) == (0, [])
 
 
 def test_writing_to_such_a_path_never_touches_the_released_file(pool):
