@@ -269,7 +269,7 @@ def _failure(error: BaseException) -> tuple[str, Raised]:
             text = str(error.msg if isinstance(error, SyntaxError) else error)[:1000]
             missing = str(error.name or "")[:200] if isinstance(error, NameError) else ""
             incidents.note_causes(error)
-            if isinstance(error, OSError | RuntimeError):
+            if isinstance(error, OSError | RuntimeError) and not getattr(error, "errno", None):
                 missing_paths.notice_in(text)
     # Python has classes of its own, such as _IncompleteInputError, that no student has heard of.
     kinds = [
