@@ -30,6 +30,7 @@ _HARDWARE = re.compile(
     r"|number of threads must be|\bno .{0,30}\b(device|driver)s?\b",
     re.IGNORECASE,
 )
+_ASKS_FOR_HARDWARE = re.compile(r"(?<![a-z])(cuda|[gt]pus?)(?![a-z])", re.IGNORECASE)
 # What the libraries say, in one version, of code that another accepts.
 _CHANGED = {
     r"only 0-dimensional arrays can be converted": "an array of one element as a number",
@@ -195,9 +196,9 @@ def _wants_hardware(error: BaseException, files: Sequence[str]) -> bool:
     own_lines = [
         linecache.getline(name, line).partition("#")[0] for name, line in places if is_students_file(name)
     ]
-    own_lines = [line for line in own_lines[-1:] if "is_available" not in line]  # it does without
-    packages = (name.partition("-packages/")[2] for name in files[-1:])
-    return any(map(_HARDWARE.search, [str(error)[:2000], *packages, *own_lines]))
+    line, module = "".join(own_lines[-1:]), "".join(files[-1:]).partition("-packages/")[2]
+    asks = bool(_ASKS_FOR_HARDWARE.search(line)) and "is_available" not in line
+    return asks or any(map(_HARDWARE.search, [str(error)[:2000], module]))
 
 
 def _changed_behaviour(error: BaseException) -> str:

@@ -12,7 +12,11 @@ from typing import Any
 from . import incidents
 
 _CORES = 4  # so that a pool is the same size on every grader's machine
-_INSTALLS = re.compile(r"\s*(\S*python[\d.]* -m )?(pip3?|conda|mamba|uv)( pip)?( -\S+)* install\b[^;&|\n]*")
+# There is no network to install from. If what was wanted is missing, using it will show that.
+_INSTALLS = re.compile(
+    r"\s*(sudo |\S*python[\d.]* -m )?(pip3?|conda|mamba|uv|apt|apt-get)( pip)?"
+    r"( -\S+)* (install|update)\b[^;&|\n]*"
+)
 # These make no file, so that if one fails here, nothing is missing later.
 _LOOKS_AROUND = re.compile(
     r"\s*(pip3?|conda|mamba|uv|python3? (-m pip|-V|--version)|ls|dir|pwd|cat|head|tail|wc|echo|date|which|"

@@ -21,7 +21,7 @@ from typing import Any
 import numpy as np
 from IPython.core.interactiveshell import InteractiveShell
 
-from ...storage import walk
+from ...storage import is_clutter
 from ..wire.protocol import FILES, INPUT_HISTORY, OUTPUT_HISTORY, RANDOM_STATE, SETTINGS
 from .incidents import is_students_file, own_folders
 
@@ -48,10 +48,16 @@ def _files() -> list[object]:
     """List the files with their times, and their first bytes, as two writes may share a time."""
     found: list[object] = []
     for own in own_folders:
-        for name, path in walk(Path(own)):
-            with path.open("rb") as file:
-                found.append((name, path.stat().st_size, path.stat().st_mtime_ns, hash(file.read(65536))))
-        found += sorted(folder for folder, _, _ in os.walk(own) if "__pycache__" not in folder)
+        # Python's own installation may be mounted there, read-only.
+        mounted = {name for name in os.listdir(own) if os.path.ismount(os.path.join(own, name))}
+        for folder, folders, names in os.walk(own):
+            folders[:] = sorted(n for n in folders if not (is_clutter(n) or (folder == own and n in mounted)))
+            found.append(folder)
+            for path in filter(Path.is_file, (Path(folder, name) for name in sorted(names))):
+                with path.open("rb") as file:
+                    found.append(
+                        (str(path), path.stat().st_size, path.stat().st_mtime_ns, hash(file.read(65536)))
+                    )
     return found
 
 

@@ -26,8 +26,8 @@ def digest_after(code, namespace):
 
 
 @pytest.fixture(autouse=True)
-def empty_home(monkeypatch, tmp_path):
-    monkeypatch.setenv("HOME", str(tmp_path))
+def own_folder(monkeypatch, tmp_path):
+    monkeypatch.setattr(snapshot, "own_folders", [str(tmp_path)])
 
 
 @pytest.mark.parametrize(("setup", "change"), CASES, ids=[change for _, change in CASES])

@@ -91,6 +91,7 @@ def test_a_want_of_hardware_is_held(grade, source):
         "odd.fail(RuntimeError, 'shapes cannot be multiplied')",
         "[1][1]  # quicker on a GPU",
         "outputs + temps",
+        "(speeds_mps := [1])[1]",
     ],
 )
 def test_other_errors_are_not(grade, source):
