@@ -16,12 +16,12 @@ from ..storage import Files
 from .checks.runner import CheckRunner
 from .confine.launcher import Sandbox
 from .examiner import Examiner
-from .kernel.paths import meant_by
 from .running.outcome import FOR_STAFF, Outcome, Outcomes
 from .running.place import Place
 from .submission.answers import Answers
-from .submission.blame import explain, missing_paths
+from .submission.blame import explain
 from .submission.choose import Chosen
+from .submission.resolving import with_paths_resolved
 from .submission.review import Reviewer
 from .submission.unread import Unread
 from .testcells.showing import outputs_of
@@ -48,7 +48,9 @@ class PartGrader:
         """The marks, and notes for the student. `files` are those that belong with this notebook."""
         released, place = self._released(chosen), self._place_for(chosen, files)
         outcomes, plan = self.examiner.outcomes(place, chosen.cells, measuring)
-        outcomes, resolved = self._with_paths_resolved(outcomes, place, chosen, measuring)
+        outcomes, resolved = with_paths_resolved(
+            outcomes, place, released, lambda there: self.examiner.outcomes(there, chosen.cells, measuring)[0]
+        )
         marks = self._marks(outcomes, place.files)
         if any(mark.failed for mark in marks):
             own = {path: data for path, data in files.items() if path not in (chosen.path, *released)}
@@ -66,32 +68,6 @@ class PartGrader:
         return marks + [
             self.answers.mark(item, chosen.cells, beside) for item in self.rubric if item.manual
         ], notes
-
-    def _with_paths_resolved(
-        self, outcomes: Outcomes, place: Place, chosen: Chosen, measuring: bool
-    ) -> tuple[Outcomes, list[str]]:
-        """Run the checks again if a path that means a released file cost points, and name such files."""
-        released = self._released(chosen)
-        own = [path for path, data in place.files.items() if path not in released]
-        # Where they have handed in another file of that name, the path may mean theirs.
-        doubtful = {
-            name
-            for path in own
-            if (name := meant_by(path, place.released))
-            and place.files[path] != self.assignment.data_files[name]
-        }
-        place = replace(
-            place, released=tuple(n for n in place.released if n not in doubtful), resolves_paths=True
-        )
-        meant = {
-            check: {name for path in missing_paths(outcome) if (name := meant_by(path, place.released))}
-            for check, outcome in outcomes.items()
-        }
-        if not any(meant.values()):
-            return outcomes, []
-        again, _ = self.examiner.outcomes(place, chosen.cells, measuring)
-        redone = {check: again[check] for check, outcome in outcomes.items() if outcome.failure}
-        return outcomes | redone, sorted(set().union(*meant.values()))
 
     def unsaved_outputs(self, chosen: Chosen, files: Files) -> dict[int, list[Any]]:
         """Make the outputs of the code that a person is to mark, where none were saved."""

@@ -119,7 +119,9 @@ def conform(value: Any, like: Any) -> Any:
         return value
     if own == "object":
         if family(like) == "torch" and "torch.Tensor" in about(value).classes:
-            return tensor_of(value)
+            copy = tensor_of(value)  # a check may look whether it was detached
+            has_graph = value.requires_grad is True and (copy.is_floating_point() or copy.is_complex())
+            return copy.requires_grad_().clone() if has_graph else copy
         flat = value_of(value)
         if not isinstance(flat, Handle):
             return conform(flat, like)

@@ -17,6 +17,7 @@ def report_to(error_output: int, can_signal: bool) -> None:
     """`error_output` is a copy of standard error that stays, wherever the notebook sends the original."""
 
     pid, heard = os.getpid(), 0
+    of_helpers: dict[tuple[str, str], None] = {}
 
     def say(words: str, *unused: object) -> None:
         with contextlib.suppress(OSError):
@@ -38,8 +39,10 @@ def report_to(error_output: int, can_signal: bool) -> None:
             if (size := os.fstat(error_output).st_size) > heard:
                 written, heard = last_words.read(error_output, heard), size
                 programs.notice_complaint(written)
-                for kind, what in last_words.of_helpers(written):
-                    incidents.note(kind, what)
+                of_helpers.update(dict.fromkeys(last_words.of_helpers(written)))
+        # No text shows which variables a helper was to fill, so its incidents bear on all that follows.
+        for kind, what in of_helpers:
+            incidents.note(kind, what)
 
     def become_a_fork() -> None:
         faulthandler.unregister(signal.SIGTERM)  # a pool ends its workers that way

@@ -18,7 +18,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from types import FrameType, ModuleType
 
-from ..wire.protocol import FORKED_CALLBACK
+from ..wire.protocol import ASKS_FOR_HARDWARE, FORKED_CALLBACK
 
 _STARTS_A_PROCESS = ("os.fork", "os.system", "os.exec", "os.posix_spawn", "subprocess.Popen")
 _LOOKS_UP_A_HOST = ("socket.getaddrinfo", "socket.gethostbyname")
@@ -30,7 +30,6 @@ _HARDWARE = re.compile(
     r"|number of threads must be|\bno .{0,30}\b(device|driver)s?\b",
     re.IGNORECASE,
 )
-_ASKS_FOR_HARDWARE = re.compile(r"(?<![a-z])(cuda|[gt]pus?)(?![a-z])", re.IGNORECASE)
 # What the libraries say, in one version, of code that another accepts.
 _CHANGED = {
     r"only 0-dimensional arrays can be converted": "an array of one element as a number",
@@ -190,14 +189,14 @@ def _missing_path_in(text: str) -> str:
 
 
 def _wants_hardware(error: BaseException, files: Sequence[str]) -> bool:
-    if isinstance(error, NameError | SyntaxError):
+    if isinstance(error, NameError | SyntaxError | KeyError):
         return False
     places = ((f.f_code.co_filename, line) for f, line in traceback.walk_tb(error.__traceback__))
     own_lines = [
         linecache.getline(name, line).partition("#")[0] for name, line in places if is_students_file(name)
     ]
     line, module = "".join(own_lines[-1:]), "".join(files[-1:]).partition("-packages/")[2]
-    asks = bool(_ASKS_FOR_HARDWARE.search(line)) and "is_available" not in line
+    asks = bool(ASKS_FOR_HARDWARE.search(line)) and "is_available" not in line
     return asks or any(map(_HARDWARE.search, [str(error)[:2000], module]))
 
 

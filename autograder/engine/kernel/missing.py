@@ -6,6 +6,7 @@ Such a search often raises no error, as with `glob` or `os.path.exists`, or rais
 import functools
 import os
 import re
+import sys
 from collections.abc import Collection
 from pathlib import PureWindowsPath
 from typing import Any
@@ -29,7 +30,9 @@ def watch() -> None:
         try:
             return _stat(path, *arguments, **options)
         except FileNotFoundError:
-            _notice(path)
+            # Whether a folder exists is how a notebook asks if it is in Colab, and it has a way for both.
+            if sys._getframe(1).f_code.co_name not in ("exists", "isdir") or os.path.splitext(str(path))[1]:
+                _notice(path)
             raise
 
     def on_open(path: object, mode: object, flags: int) -> None:

@@ -69,7 +69,7 @@ def resolve(released: Collection[str], temporary: str, namespace: dict[str, Any]
 
     A library that opens files without Python's help still finds none, and such work stays held.
     """
-    working = os.getcwd()
+    working, written = os.getcwd(), set[str]()
 
     @functools.cache
     def copy_of(name: str) -> str:
@@ -91,7 +91,10 @@ def resolve(released: Collection[str], temporary: str, namespace: dict[str, Any]
             path, *rest = arguments or [options.pop(name, None)]
             mode = rest[0] if rest else options.get("mode", "r")
             reads = isinstance(mode, str) and mode.startswith("r") and options.get("dir_fd") is None
-            return function(stand_in(path) if reads else path, *rest, **options)
+            if isinstance(mode, str) and not mode.startswith("r"):
+                written.add(str(path))  # then it is their own output, even if it could not be saved
+            is_input = reads and str(path) not in written
+            return function(stand_in(path) if is_input else path, *rest, **options)
 
         return resolved
 

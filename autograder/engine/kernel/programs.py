@@ -22,6 +22,7 @@ _LOOKS_AROUND = re.compile(
     r"\s*(pip3?|conda|mamba|uv|python3? (-m pip|-V|--version)|ls|dir|pwd|cat|head|tail|wc|echo|date|which|"
     r"nvidia-smi|jupyter)\b[^>;&]*"
 )
+_FAILS_HARMLESSLY = re.compile(r"\s*(sudo )?(rm|rmdir|mkdir|tree|fc-cache|du|df|free|lscpu)\b[^>;&]*")
 _ASKS = re.compile(r"\b(e?grep|diff|cmp|test)\b")  # for these, the exit code 1 only means no
 # A script goes on after a failed line, and a pipe after a failed program. These are the system's own words.
 _COMPLAINT = re.compile(
@@ -76,6 +77,7 @@ def run_in_shell(command: str, keep_output: bool) -> tuple[int, str]:
         if matters:
             incidents.note("shell", command)
         return 0, ""
+    matters &= is_read or not _FAILS_HARMLESSLY.fullmatch(command)
     kept: list[str] = []
     with _Shell(
         command,

@@ -3,9 +3,10 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
-from ...messages import Message
+from ...messages import Message, printable
 from ...notebook.effects import ANY, CATCHES, MAGICS, READS, WRITES, Effects
 from ...notebook.statements import Statement, parse
+from ..wire.protocol import ASKS_FOR_HARDWARE
 from .outcome import Failure, Incident, Trouble
 from .replies import Reply
 
@@ -29,6 +30,8 @@ class Tracer:
         self._code: dict[str, Effects] = {}  # functions, classes and objects: what calling them does
         self._classes: set[str] = set()
         self._functions: set[str] = set()
+        self._everywhere: frozenset[Trouble] = frozenset()  # troubles that may have spoiled any name
+        self._only_with_a_gpu: dict[str, Trouble] = {}  # the names that an `if` on hardware may bind
         self._homes: dict[str, dict[str, int]] = {}  # the cell and line where each name was last written
         self._stub_homes: dict[str, dict[str, int]] = {}
 
@@ -49,6 +52,12 @@ class Tracer:
             incidents += (("input", ""),)
         is_typo = self._is_typo(reply.missing) and not incidents
         trouble = Trouble(order, error, incidents, is_typo) if error or incidents else None
+        if trouble and error and ("process", "") in incidents:  # the better sandbox would have run it
+            self._everywhere |= {Trouble(order, None, (("process", ""),))}
+        condition = statement.code.partition("\n")[0]
+        if condition.startswith("if ") and ASKS_FOR_HARDWARE.search(condition):
+            want = Trouble(order, None, (("hardware", printable(condition, 100)),))
+            self._only_with_a_gpu |= dict.fromkeys(statement.binds, want)
         for each in (statement, *unreached):
             if cell:
                 homes = self._stub_homes if each.is_stub else self._homes
@@ -61,13 +70,15 @@ class Tracer:
         name = failure.message.details["name"]
         return replace(
             failure,
-            troubles=self._behind([*used, *_files_used(incidents)], failure.missing),
+            troubles=self._behind([*used, *_files_used(incidents)], failure.missing) | self._everywhere,
             place=self._homes.get(name) or self._stub_homes.get(name, {}),
             is_typo=self._is_typo(failure.missing),
         )
 
     def _behind(self, names: Iterable[str], missing: str = "") -> frozenset[Trouble]:
         """The troubles that using these names meets. `missing` is the name in a NameError, if any."""
+        if missing in self._only_with_a_gpu:
+            return frozenset([self._only_with_a_gpu[missing]])
         if not self._spoiled:
             return frozenset()
         reached = {*names}
@@ -81,7 +92,8 @@ class Tracer:
 
     def _is_typo(self, missing: str) -> bool:
         """Whether a NameError's name is one that no failed statement was to define."""
-        return bool(missing) and self._spoiled.keys().isdisjoint([missing, ANY])
+        is_explained = missing in self._only_with_a_gpu or not self._spoiled.keys().isdisjoint([missing, ANY])
+        return bool(missing) and not is_explained
 
     def has_bound(self, names: Iterable[str]) -> bool:
         return not self._bound.isdisjoint(names)

@@ -76,13 +76,6 @@ def explain(outcome: Outcome, files: Collection[str], given: str = "") -> tuple[
     return Message(first.kind, details | {"earlier": True}), hold
 
 
-def missing_paths(outcome: Outcome) -> list[str]:
-    """The paths that did not exist, of those that a failed check depended on."""
-    troubles = outcome.failure.troubles if outcome.failure else ()
-    incidents = [*(each for trouble in troubles for each in trouble.incidents), *outcome.incidents]
-    return [what for kind, what in incidents if kind in ("absent", "sought") and outcome.failure]
-
-
 def _hold(incidents: Iterable[Incident], files: Collection[str]) -> Message | None:
     holds = [hold for kind, what in incidents if (hold := _as_hold(kind, what, files))]
     # A refused call is the vaguest way to say that a process or the network was refused.

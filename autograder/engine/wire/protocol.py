@@ -24,6 +24,7 @@ TEST_CELLS = 100_000  # the instructor's test cells are numbered from here
 JUDGE = "__spingrade__"  # the name by which they reach `judging.Judge`
 LIMITS_MET = ("memory", "disk", "too_many_threads")  # errors that are the kernel's way to enforce a limit
 FORKED_CALLBACK = "a function of the check's cannot be used in another process"
+ASKS_FOR_HARDWARE = re.compile(r"(?<![a-z])(cuda|[gt]pus?)(?![a-z])", re.IGNORECASE)  # in a student's line
 ABILITIES = ("__call__", "__iter__", "__next__", "__len__")  # those that callable() and the like look for
 ARITHMETIC = (
     *("add", "sub", "mul", "matmul", "truediv", "floordiv", "mod", "pow"),

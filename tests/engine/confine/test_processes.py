@@ -66,6 +66,9 @@ ORDINARY = {
         "p_both_heads = len({q.get() for _ in range(6)}) / 15",
     ],
     "a fork that runs on": ["import os\nif os.fork(): os.wait()", "p_both_heads = 0.4"],
+    "a result that no name leads to": [
+        "import os\nos.waitpid(os.fork() or os._exit(0), 0) and globals().update(p_both_heads=0.4)"
+    ],
     "subprocess": [
         "import subprocess, sys",
         "script = 'import numpy; print(numpy.float64(2) / 5)'",
@@ -170,15 +173,16 @@ def test_what_a_worker_lacks_is_held(grade, ending):
     cells = [
         "import multiprocessing as mp\nvalue, queue = mp.Value('d'), mp.Queue()",
         "def work():\n    import seabird\n    value.value = 0.4; queue.put(0.4)",
-        f"def run():\n    worker = mp.Process(target=work); worker.start()\n"
-        f"    {ending}\n    return p_both_heads",
-        "p_both_heads = run()",
+        f"worker = mp.Process(target=work); worker.start()\n{ending}",
     ]
     assert "imports seabird" in holds(grade(heads(*cells)))[0]
 
 
 @needs_namespaces
 def test_a_command_that_only_says_no_holds_nothing(grade):
-    cells = ["open('p', 'w').write('0.3')", "!nvidia-smi\n!grep 9 p\np_both_heads = float(open('p').read())"]
+    cells = [
+        "open('p', 'w').write('0.3')",
+        "!nvidia-smi\n!grep 9 p\n!rm x\np_both_heads = float(open('p').read())",
+    ]
     result = grade(heads(*cells), patient=True)
     assert (result.score, holds(result)) == (8, [])

@@ -105,6 +105,13 @@ def test_a_subclass_cannot_lie(pool):
 
 
 @needs_torch
+def test_a_result_that_was_not_detached_shows_it(pool):
+    check = "import torch\ndef test_it(student): assert not student.f(torch.ones(1).requires_grad_()).grad_fn"
+    theirs = "def f(x): return {}".format
+    assert scores(pool, theirs("(2 * x).detach()"), check, theirs("2 * x.data"), theirs("2 * x")) == [1, 0]
+
+
+@needs_torch
 def test_an_array_is_no_tensor(pool):
     checks = """import torch
 def test_type(student): assert isinstance(student.one(), torch.Tensor)

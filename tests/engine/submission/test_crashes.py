@@ -97,3 +97,9 @@ def test_a_want_of_hardware_is_held(grade, source):
 def test_other_errors_are_not(grade, source):
     result = grade(heads(LIBRARY, "import odd", f"p_both_heads = {source}"))
     assert (result.score, holds(result)) == (8, [])
+
+
+@pytest.mark.parametrize(("otherwise", "is_held"), [("", True), ("\nelse:\n    p = 0.3", False)])
+def test_a_name_that_only_a_gpu_would_have_defined(grade, otherwise, is_held):
+    result = grade(heads("has_cuda = False", f"if has_cuda:\n    p = 0.4{otherwise}", "p_both_heads = p"))
+    assert (result.score, bool(holds(result))) == (8, is_held)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import pytest
+from machines import needs_namespaces
 from notebooks import answer, graded_cell, holds, made_up, notebook
 
 from autograder.course.results import Job
@@ -17,7 +18,7 @@ READERS = {
     "pandas": "import pandas as pd\ntotal = pd.read_csv({!r}, header=None)[0].sum()",
     "open": "with open(file={!r}) as file:\n    total = sum(map(int, file))",
     "pathlib": "from pathlib import Path\ntotal = sum(map(int, Path({!r}).read_text().split()))",
-    "a test first": "import os\ntotal = 3 * os.path.exists({!r})",
+    "a test first": "import os\nif os.path.exists({!r}):\n    total = 3",
     "a copy": "import shutil\ntotal = sum(map(int, open(shutil.copy({!r}, 'phase.csv'))))",
     "a swallowed error": "try:\n    total = sum(map(int, open({!r})))\nexcept OSError:\n    print('missing')",
 }
@@ -84,9 +85,33 @@ def test_a_path_that_the_instructors_own_cell_looks_for_holds_nobody(pool):
     assert (result.score, holds(result)) == (0, [])
 
 
-def test_writing_to_such_a_path_never_touches_the_released_file(pool):
-    source = "import numpy as np\nnp.savetxt('out/phase.csv', [3])\ntotal = np.loadtxt('out/phase.csv')"
-    assert graded(pool, source.replace("[3]", "[4]") + ".sum() + 1")[0] == "held"
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import os\ntotal = np.loadtxt('cache/phase.csv').sum() if os.path.exists('cache/phase.csv') else 7",
+        "import pandas as pd\npd.Series([7]).to_csv('out/phase.csv')\n"
+        "total = np.loadtxt('out/phase.csv').sum()",
+        "np.savetxt('out/phase.csv', [3, 4])\ntotal = np.loadtxt('out/phase.csv').sum()",
+    ],
+)
+def test_the_released_file_never_stands_in_for_their_own_wrong_output(pool, source):
+    assert graded(pool, f"import numpy as np\n{source}")[0] == "held"
+
+
+def test_asking_whether_this_is_colab_holds_no_wrong_answer(pool):
+    path = "import os\npath = '/content/drive/phase.csv' if os.path.exists('/content/drive') else 'phase.csv'"
+    assert graded(pool, f"{path}\ntotal = len(open(path).read())") == (0, [])
+
+
+@needs_namespaces
+def test_a_failed_line_of_a_script_is_held_under_a_test_cell(pool):
+    assignment = made_up([answer("total = 3"), TEST])
+    cells = [
+        "%%bash\ncp /content/drive/p.csv p.csv\necho done",
+        answer("total = int(open('p.csv').read())"),
+        TEST,
+    ]
+    assert "cannot stat" in holds(pool.one(assignment, Job({"a.ipynb": notebook(*cells)})))[0]
 
 
 @pytest.mark.parametrize(
