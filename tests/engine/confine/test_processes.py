@@ -137,10 +137,24 @@ def test_a_wrong_answer_from_a_pool_is_graded(grade):
         ["import subprocess", "p_both_heads = float(subprocess.getoutput('no-such-program'))"],
         ["%%bash --out said\nno-such-program", "p_both_heads = float(said)"],
         ["%%bash\nno-such-program > p.txt\necho done", "p_both_heads = float(open('p.txt').read())"],
+        [
+            "%%bash\nprintf 'sh: no-such-program' >&2; sleep 0.1; echo ': not found' >&2",
+            "p_both_heads = float(open('p.txt').read())",
+        ],
         ["x = !no-such-program | wc -l", "p_both_heads = float(x[-1])"],
         ["import os", "p_both_heads = len(os.popen('no-such-program').read())"],
     ],
-    ids=["!", "system", "check_output", "getoutput", "%%bash", "early in a script", "in a pipe", "popen"],
+    ids=[
+        "!",
+        "system",
+        "check_output",
+        "getoutput",
+        "%%bash",
+        "early in a script",
+        "in pieces",
+        "in a pipe",
+        "popen",
+    ],
 )
 def test_a_command_that_fails_here_is_held(grade, cells):
     [said] = holds(grade(heads(*cells), patient=True))
