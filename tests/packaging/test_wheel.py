@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from machines import HAS_NAMESPACES
 from notebooks import ROOT, pair_mean, solved
 
 pytestmark = pytest.mark.slow
@@ -73,6 +74,7 @@ def test_the_demo_and_the_secrets_beside_numpy(installed, tmp_path):
         (tmp_path / "a.ipynb").write_bytes(
             solved(pair_mean(f"open({str(packages / secret)!r}); return 2 * agree - 1"))
         )
-        assert "raised PermissionError" in run(command, course, "try", "problem03", tmp_path / "a.ipynb")
+        refusal = "FileNotFoundError" if HAS_NAMESPACES else "PermissionError"
+        assert f"raised {refusal}" in run(command, course, "try", "problem03", tmp_path / "a.ipynb")
     (tmp_path / "a.ipynb").write_bytes(solved("del pair_mean", "from source_core import pair_mean"))
     assert "Score: 7/10" in run(command, course, "try", "problem03", tmp_path / "a.ipynb")

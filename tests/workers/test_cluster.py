@@ -13,9 +13,10 @@ from notebooks import BIN, WRONG, pair_mean, solved
 pytestmark = pytest.mark.slow
 
 # As on a kernel without Landlock: the call that makes a rule set is not there.
-WITHOUT_LANDLOCK = (
+WITHOUT_A_SANDBOX = (
     "import errno, os, sys, pyseccomp as s; f = s.SyscallFilter(s.ALLOW); "
-    "f.add_rule(s.ERRNO(errno.ENOSYS), 444); f.load(); os.execv(sys.argv[1], sys.argv[1:])"
+    "f.add_rule(s.ERRNO(errno.ENOSYS), 444); f.add_rule(s.ERRNO(errno.EPERM), 'unshare'); "
+    "f.load(); os.execv(sys.argv[1], sys.argv[1:])"
 )
 
 
@@ -86,7 +87,7 @@ def test_a_lost_scheduler_stops_the_run_with_a_message(desk, tmp_path):
 
 def test_without_confinement_a_worker_refuses_as_a_local_run_does(desk, tmp_path):
     desk.submit("ann", solved())
-    crippled = [sys.executable, "-c", WITHOUT_LANDLOCK]
+    crippled = [sys.executable, "-c", WITHOUT_A_SANDBOX]
     local = subprocess.run(
         [*crippled, BIN / "spingrade", "grade"], cwd=desk.root, capture_output=True, text=True
     )

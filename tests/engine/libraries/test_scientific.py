@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 import pytest
 from machines import HAS_NAMESPACES
-from notebooks import failures, heads, holds, pair_mean, solved
+from notebooks import answer, failures, heads, holds, notebook
 
 pytestmark = pytest.mark.slow
 
@@ -113,10 +113,11 @@ def test_code_that_the_notebook_compiles(grade):
 
 
 def test_try_shows_the_staff_a_librarys_error_whole(desk):
-    answer = solved("import numba", pair_mean("return numba.njit(lambda x: x + 'a')(agree)"))
-    assert (
-        "TypingError: Failed in nopython" in desk.run("try", "problem03", desk.write("a.ipynb", answer)).out
-    )
+    check = "import pytest\n@pytest.mark.points(1)\ndef test_it(student): assert student.f(7) == 7"
+    desk.write("solutions/a/a.ipynb", notebook(answer("def f(x): return x")))
+    desk.write("solutions/a/hidden/test_a.py", check)
+    theirs = desk.write("a.ipynb", notebook("import numba\n@numba.njit\ndef f(x): return x + 'a'"))
+    assert "Not shown to the student: TypingError: Failed in nopython" in desk.run("try", "a", theirs).out
 
 
 def test_numbas_typing_error_is_named_and_graded(grade):
