@@ -52,7 +52,8 @@ class Tracer:
             incidents += (("input", ""),)
         is_typo = self._is_typo(reply.missing) and not incidents
         trouble = Trouble(order, error, incidents, is_typo) if error or incidents else None
-        if trouble and error and ("process", "") in incidents:  # the better sandbox would have run it
+        # The better sandbox would have run it. A magic, such as %%cython, may only print its error.
+        if ("process", "") in incidents and (error or MAGICS in statement.uses):
             self._everywhere |= {Trouble(order, None, (("process", ""),))}
         condition = statement.code.partition("\n")[0]
         if condition.startswith("if ") and ASKS_FOR_HARDWARE.search(condition):

@@ -69,6 +69,13 @@ ORDINARY = {
     "a result that no name leads to": [
         "import os\nos.waitpid(os.fork() or os._exit(0), 0) and globals().update(p_both_heads=0.4)"
     ],
+    "a magic that only prints its error": [
+        "import os\ndef make(line):\n    try: os.waitpid(os.fork() or os._exit(0), 0)\n"
+        "    except OSError: return print('failed')\n    globals()['made'] = 0.4",
+        "get_ipython().register_magic_function(make)",
+        "%make it",
+        "p_both_heads = globals().get('made', 0)",
+    ],
     "subprocess": [
         "import subprocess, sys",
         "script = 'import numpy; print(numpy.float64(2) / 5)'",
