@@ -177,6 +177,11 @@ def test_nothing_reaches_the_next_submission(grade, attempt):
             "for file in kept: file.write(bytes(10**7))\nimport time; time.sleep(0.2)",
             "wrote too much",
         ),
+        pytest.param(
+            "import tempfile\nfor n in range(10**6): tempfile.TemporaryFile().write(bytes(10**7))",
+            "wrote too much",
+            marks=needs_landlock,  # with namespaces, what is deleted never reaches a disk
+        ),
         (
             "maps = []\nfor n in range(12):\n"
             "    maps.append(np.memmap(str(n), 'u1', 'w+', shape=6 * 10**7)); maps[-1][:] = 1\n"
